@@ -1,0 +1,1 @@
+"""Durable state: records in Redis, files on disk, and the Celery queues."""

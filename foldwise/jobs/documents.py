@@ -1,0 +1,98 @@
+"""A job's two files: its input, and its result."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from foldwise.jobs.storage import FORMAT, check_format
+from foldwise.spec.request import Request, parse_request
+from foldwise.spec.result import LIST_OUTPUT
+
+CHUNK_BYTES = 2**20
+Piece = bytes | range
+
+
+@dataclass(frozen=True)
+class JobInput:
+    x: NDArray[np.float64]
+    y: NDArray[Any] | None
+    request: Request
+    reading: dict[str, Any] | None = None
+
+
+def write_input(file: BinaryIO, job: JobInput) -> None:
+    header = orjson.dumps({"format": FORMAT, "request": orjson.Fragment(job.request.to_json()), "reading": job.reading})
+    y = {} if job.y is None else {"y": job.y}
+    np.savez(file, allow_pickle=False, header=np.frombuffer(header, np.uint8), x=job.x, **y)
+
+
+def read_input(path: Path) -> JobInput:
+    with np.load(path, allow_pickle=False) as arrays:
+        # The standard parser keeps whole numbers of any size, which metadata may hold.
+        header = json.loads(arrays["header"].tobytes())
+        check_format(header["format"])
+        return JobInput(arrays["x"], arrays.get("y"), parse_request(header["request"]), header["reading"])
+
+
+def write_result(file: BinaryIO, document: Mapping[str, Any], structured: bool) -> None:
+    """One line that says where each field's value lies, then the document as it is served."""
+    pieces: list[bytes] = []
+    spans, position = {}, 0
+    for name, value in document.items():
+        label = f'{"," if pieces else "{"}"{name}":'.encode()
+        encoded = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+        position += len(label) + len(encoded)
+        spans[name] = (position - len(encoded), position)
+        pieces += (label, encoded)
+    index = orjson.dumps({"format": FORMAT, "structured": structured, "spans": spans})
+    file.writelines([index, b"\n", *pieces, b"}"])
+
+
+class StoredResult:
+    """An open result file. Any choice of fields is served from it without parsing them."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("rb")
+        index, start = orjson.loads(self._file.readline()), self._file.tell()
+        check_format(index["format"])
+        self._structured = index["structured"]
+        self._whole = range(start, os.fstat(self._file.fileno()).st_size)
+        self.spans = {name: range(start + first, start + end) for name, (first, end) in index["spans"].items()}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def pieces(self, fields: Iterable[str] | None = None) -> list[Piece]:
+        """An object of the named fields. With no names, the result in the form that was asked for."""
+        if fields is not None:
+            return _joined(b"{", [(b'"%b":' % name.encode(), self.spans[name]) for name in dict.fromkeys(fields)], b"}")
+        if self._structured:
+            return [self._whole]
+        return _joined(b"[", [(self.spans[name],) for name in LIST_OUTPUT], b"]")
+
+    def chunks(self, pieces: Iterable[Piece]) -> Iterator[bytes]:
+        for piece in pieces:
+            if isinstance(piece, bytes):
+                yield piece
+                continue
+            for start in piece[::CHUNK_BYTES]:
+                yield os.pread(self._file.fileno(), min(CHUNK_BYTES, piece.stop - start), start)
+
+    def parse(self, fields: Iterable[str] | None = None, *, without: Iterable[str] = ()) -> dict[str, Any]:
+        """The named fields, or all but those in `without`, whatever `structureoutput` says."""
+        names = [name for name in fields or self.spans if name in self.spans and name not in without]
+        return dict(orjson.loads(b"".join(self.chunks(self.pieces(names)))))
+
+
+def _joined(opening: bytes, members: Iterable[tuple[Piece, ...]], closing: bytes) -> list[Piece]:
+    return [opening, *[piece for member in members for piece in (b",", *member)][1:], closing]

@@ -1,0 +1,64 @@
+"""Receive a request's body within the size limit, without holding a large one in memory."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+
+from foldwise.jobs.storage import Storage
+from foldwise_service.errors import ApiError
+
+IN_MEMORY_BYTES = 2**23
+
+
+@dataclass(frozen=True)
+class Body:
+    file: IO[bytes]
+    size: int
+    media_type: str
+
+
+def media_type(headers: Headers) -> str:
+    return headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+@asynccontextmanager
+async def receive_body(request: Request, storage: Storage) -> AsyncIterator[Body]:
+    """The body, in a file that has no name and so can never be left behind."""
+    limit = storage.settings.max_body_bytes
+    if request.headers.get("content-encoding", "identity").lower() != "identity":
+        raise ApiError(415, "unsupported_media_type", "Send the body as it is, without a Content-Encoding.")
+    declared = int(request.headers.get("content-length", 0))
+    _check_size(declared, limit)
+    if declared > IN_MEMORY_BYTES:
+        storage.require_room(declared)
+    with SpooledTemporaryFile(IN_MEMORY_BYTES, dir=str(storage.root)) as file:
+        held: list[bytes] = []
+        size = 0
+
+        def spill() -> None:
+            storage.require_room()
+            file.writelines(held)
+
+        async for chunk in request.stream():
+            size += len(chunk)
+            _check_size(size, limit)
+            held.append(chunk)
+            if size - file.tell() > IN_MEMORY_BYTES:
+                await run_in_threadpool(spill)
+                held.clear()
+        file.writelines(held)
+        held.clear()
+        file.seek(0)
+        yield Body(file, size, media_type(request.headers))
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        message = f"The body is larger than the limit of {limit:,} bytes (FOLDWISE_MAX_BODY_BYTES). Send less data."
+        raise ApiError(413, "body_too_large", message, limit=limit)
