@@ -4,6 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from foldwise.spec.base import Label
+from foldwise.spec.datasets import DatasetReference
 from foldwise.spec.request import Request
 
 Rows = Annotated[list[Annotated[list[float | None], Field(min_length=1)]], Field(min_length=1)]
@@ -12,10 +14,14 @@ Rows = Annotated[list[Annotated[list[float | None], Field(min_length=1)]], Field
 class Submission(Request):
     """The data, and what to do with them."""
 
-    x: Rows
+    x: Rows | DatasetReference
     """M rows of N numbers. Only a row that `cvi` codes 0 may hold null."""
-    y: list[float | bool | None] | list[list[float | bool | None]] | list[str] | None = None
+    y: list[float | bool | None] | list[list[float | bool | None]] | list[str] | DatasetReference | None = None
     """M numbers, booleans or class names, or M rows of numbers or booleans. Absent for `pca`."""
+    groups: list[Label] | DatasetReference | str | None = None  # type: ignore[assignment]
+    """A label for each row, or a column of x's dataset. Rows with the same label, such as replicates, stay together."""
+    samples: list[Label] | DatasetReference | str | None = None  # type: ignore[assignment]
+    """A name for each row, or a column of x's dataset."""
     webhook: str | None = None
     """A URL that is sent a signed POST when the job ends. The operator must have listed its host."""
 

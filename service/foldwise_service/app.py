@@ -18,11 +18,12 @@ from foldwise_service.context import Service
 from foldwise_service.errors import add_error_handlers
 from foldwise_service.middleware import Gate
 from foldwise_service.openapi import DESCRIPTION, complete_openapi
-from foldwise_service.routes import health, jobs
+from foldwise_service.routes import datasets, health, jobs
 from foldwise_service.waiting import Waiters
 
 ROUTERS = [
     jobs.router,
+    datasets.router,
     health.router,
 ]
 

@@ -18,6 +18,7 @@ from foldwise.spec.errors import InputError
 from foldwise.spec.jobs import Job
 from foldwise.spec.request import Request
 from foldwise.spec.settings import Queue, Settings
+from foldwise.tables.selection import notices_of
 from foldwise_service.body import Body
 from foldwise_service.context import Caller
 from foldwise_service.decoding import decode_fields
@@ -57,7 +58,7 @@ def accept(body: Body, caller: Caller, idempotency_key: str | None, request_id: 
         owner=caller.owner,
         queue=queue,
         request_id=request_id,
-        warnings=encode_notices(problem.warnings),
+        warnings=encode_notices([*notices_of(given.reading), *problem.warnings]),
         metadata=metadata,
         webhook=url,
         idempotency=idempotency,

@@ -56,7 +56,7 @@ AwaitedRecord = Annotated[Record, Depends(_awaited)]
     "",
     status_code=202,
     response_description="The job, which is now certain to reach a final status. `Location` is its path.",
-    responses=problems(413, 415, 429, 507),
+    responses=problems(404, 413, 415, 429, 507),
     openapi_extra=request_body(Submission, EXAMPLES, npz=True),
 )
 async def submit_job(

@@ -1,0 +1,101 @@
+"""What one cell says: a number, a name, or nothing."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from foldwise.spec.datasets import Mark
+from foldwise.spec.errors import InputError, quote
+
+_TO_ASCII = str.maketrans("\u2212\uff0d\uff0e\uff0c\u00a0\u202f\u2009\u2019", "--.,   '")
+_NUMBER = {
+    mark: re.compile(rf"[+-]?(([1-9]\d?\d?([{other} ']\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?")
+    for mark, other in (".,", ",.")
+}
+_SEPARATORS = {mark: str.maketrans(mark, ".", f"{other} '") for mark, other in (".,", ",.")}
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d?\d?[.,]\d{3}")
+_MISSING = re.compile(r"|-+|\.|\?|#?n/?a|nan|null", re.IGNORECASE)
+_SPOILT_NUMBER = re.compile(
+    r"[<>≤≥~(]=? ?[-+]?(\d.*|lo[dq])|[-+]?[\d.,]*\d ?[-%*]|[-+]?\d*[.,]\d+( \D*)?|#[A-Z/0]+[!?]|[-+]?inf|n\.?d\.?",
+    re.IGNORECASE,
+)
+
+
+def cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
+    return "" if cell is None else unicodedata.normalize("NFC", str(cell)).strip()
+
+
+def fold(name: str) -> str:
+    """A name without the differences that people do not mean: case, padding, width, a closing colon or stop."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(":. ")
+
+
+def number(text: str, mark: Mark) -> float | None:
+    text = text if text.isascii() else text.translate(_TO_ASCII)
+    return float(text.translate(_SEPARATORS[mark])) if _NUMBER[mark].fullmatch(text) else None
+
+
+def any_number(text: str) -> float | None:
+    value = number(text, ".")
+    return number(text, ",") if value is None else value
+
+
+def is_missing(text: str) -> bool:
+    return bool(_MISSING.fullmatch(text))
+
+
+def stands_for_number(text: str) -> bool:
+    """A number, or what a lab writes in the place of one: "<0.1", "12.5%", "#DIV/0!"."""
+    return any_number(text) is not None or bool(_SPOILT_NUMBER.fullmatch(text))
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a table writes its numbers."""
+
+    mark: Mark
+    stated: bool = False
+
+    def read(self, text: str) -> float | None:
+        # Among decimal points, "4,235" may still be a decimal that somebody typed. Only the user can say.
+        if not self.stated and self.mark not in text and _EITHER_WAY.fullmatch(text):
+            return None
+        return number(text, self.mark)
+
+
+def find_notation(texts: Iterable[str], *, comma_separated: bool = False) -> Notation:
+    """The decimal mark, from those numbers that can be read in only one way."""
+    votes: Counter[Mark] = Counter()
+    doubtful = None
+    for text in texts:
+        if _EITHER_WAY.fullmatch(text):
+            doubtful = doubtful if comma_separated and "." in text else doubtful or text
+        elif (with_point := number(text, ".") is not None) != (number(text, ",") is not None):
+            votes["." if with_point else ","] += 1
+    if doubtful and not votes:
+        message = (
+            f"Nothing shows whether the mark in {quote(doubtful)} is a decimal mark or separates thousands. "
+            "Set `decimal` to '.' or ','."
+        )
+        raise InputError("ambiguous_file", message, field="decimal")
+    return Notation("," if votes[","] > votes["."] else ".")
+
+
+def read_cells(cells: Iterable[object], notation: Notation, *, is_id: bool) -> tuple[list[float], dict[int, str]]:
+    """A column's numbers, with NaN for any other cell, and the text of those other cells (of all cells, for ids)."""
+    values, texts = [], {}
+    for row, cell in enumerate(cells):
+        if isinstance(cell, float):
+            values.append(cell)
+            continue
+        text = cell_text(cell)
+        value = notation.read(text)
+        values.append(math.nan if value is None else value)
+        if text and (is_id or value is None):
+            texts[row] = text
+    return values, texts

@@ -1,0 +1,154 @@
+"""Where a table starts in a grid of cells: past titles, at its header, and past a row of units."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise, takewhile, zip_longest
+
+import numpy as np
+
+from foldwise.spec.errors import InputError
+from foldwise.tables.cells import any_number, is_missing, stands_for_number
+
+HEAD_ROWS = 1100
+_UNIT = re.compile(
+    r"\[.*\]|\(.*\)|.{0,5}%.{0,6}|°.{0,4}|[a-zµμ]{1,4}/\d*[a-zµμ]{1,3}[\d²³]?|"
+    r"[nµμmc]m|cm.?-1|[mµμk]?g|m?l|pp[mb]|m?a\.?u\.?|abs|absorbance|counts|years?|eur|usd",
+    re.IGNORECASE,
+)
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: int  # the row of headings, counted from 1; 0 if there is none
+    start: int  # rows before the first row of data
+    headings: Row  # one for each column, blank where there is none
+
+
+def find_layout(head: list[Row], header: int | None) -> Layout:
+    """`head` is the first rows of the grid, blank ones included. `header` is the user's word on it, if any."""
+    filled = [sum(map(bool, row)) for row in head]
+    most = max(filled, default=0)
+    if not most or (header or 0) > len(head):
+        raise InputError("empty_file", "It holds no table.")
+    # Titles and export details fill fewer cells than the rows of the table do.
+    wide = [index for index, count in enumerate(filled) if 2 * count >= most and count >= min(2, most)]
+    numeric = _numeric_columns([head[index] for index in wide[1:] or wide])
+    if header is None:
+        header = _find_header(head, wide, numeric)
+    start = header or wide[0]
+    while header and start < len(head) and (not filled[start] or _is_units(head[start], numeric)):
+        start += 1
+    headings = head[header - 1] if header else []
+    if header and start < len(head) and len(headings) <= _extent(head[start]) - 1 and _lacks_row_names(head, header):
+        headings = ["", *headings]
+    width = max(map(len, [headings, *head[start:]]))
+    if header:
+        _check_row_lengths(head, start, headings)
+    return Layout(header, start, headings + [""] * (width - len(headings)))
+
+
+def _numeric_columns(rows: list[Row]) -> list[int]:
+    columns = ([cell for cell in column if not is_missing(cell)] for column in zip_longest(*rows, fillvalue=""))
+    return [
+        index for index, cells in enumerate(columns) if 2 * sum(map(stands_for_number, cells)) >= max(len(cells), 1)
+    ]
+
+
+def _find_header(head: list[Row], wide: list[int], numeric: list[int]) -> int:
+    if not numeric:
+        # A list of classes needs no heading, and then its first row comes again.
+        return 0 if any(head[index] == head[wide[0]] for index in wide[1:]) else wide[0] + 1
+
+    def is_heading(index: int) -> bool:
+        cells = [cell for cell in _cells(head[index], numeric) if not is_missing(cell)]
+        words = sum(not stands_for_number(cell) for cell in cells)
+        below = [head[other] for other in wide if other > index]
+        return 2 * words > len(cells) or _is_axis(head[index], below, numeric, has_words=words > 0)
+
+    candidates = [index for index in takewhile(is_heading, wide) if not _is_units(head[index], numeric)]
+    if not candidates:
+        return 0
+
+    def rank(index: int) -> tuple[int, int]:
+        return sum(map(bool, set(head[index]))), sum(not any(row) for row in head[:index])
+
+    return max(candidates, key=rank) + 1
+
+
+def _is_axis(row: Row, below: list[Row], numeric: list[int], *, has_words: bool) -> bool:
+    """Whether a row of numbers names the columns: it runs one way, and is unlike the rows below it."""
+    axis = _numbers(row, numeric)
+    if not _runs_one_way(axis):
+        return False
+    if has_words:
+        return True
+    others = [_numbers(other, numeric) for other in below]
+    values = np.array([value for other in others for value in other if np.isfinite(value)])
+    if len(axis) < 2 or not values.size:
+        return False
+    if axis == list(range(len(axis))) and (values % 1).any():
+        return True  # as pandas names columns
+    if len(axis) >= 3 and min(axis) > max(100, values.max() + 3 * np.ptp(values)):
+        return True
+    if len(axis) >= 5 and not any(value % 1 for value in axis) and np.mean(values % 1 > 0) > 0.5:
+        return True
+    return len(axis) >= 20 and min(axis) >= 0 and not any(map(_runs_one_way, others)) and _is_evenly_spaced(axis)
+
+
+def _runs_one_way(values: list[float]) -> bool:
+    # Not every step, since an axis may go back where the instrument changes detector.
+    rises = sum((after > before) - (after < before) for before, after in pairwise(values))
+    return bool(values) and abs(rises) >= 0.8 * (len(values) - 1)
+
+
+def _is_evenly_spaced(axis: list[float]) -> bool:
+    steps = np.diff(axis)
+    return bool(np.median(np.abs(np.diff(steps))) <= 0.25 * np.median(np.abs(steps)))
+
+
+def _is_units(row: Row, numeric: list[int]) -> bool:
+    cells = [cell for cell in _cells(row, numeric) if not is_missing(cell)]
+    if any(map(stands_for_number, cells)):
+        return False
+    return row[0].lower() in ("unit", "units") or (bool(cells) and all(map(_UNIT.fullmatch, cells)))
+
+
+def _lacks_row_names(head: list[Row], header: int) -> bool:
+    """R writes no heading for its row names, so that the header is one field short."""
+    headings, rows = head[header - 1], [row for row in head[header:] if any(row)]
+    names = [row[0] for row in rows]
+    counts = names == [str(count + 1) for count in range(len(names))]
+    if len(set(names)) < len(names) or any(len(row) != len(headings) + 1 for row in rows):
+        return False
+    return (counts or not any(map(stands_for_number, names))) and not re.search("id|sample|name", headings[0].lower())
+
+
+def _check_row_lengths(head: list[Row], start: int, headings: Row) -> None:
+    usual = Counter(_extent(row) for row in head[start:] if any(row)).most_common(1)
+    for index, row in enumerate(head[start:], start):
+        beyond = row[max(_extent(headings), usual[0][0] if usual else 0) :]
+        if _extent(row) > len(headings) or any(any_number(cell) is not None for cell in beyond):
+            raise too_many_fields(index + 1, _extent(row), _extent(headings))
+
+
+def too_many_fields(row: int, fields: int, expected: int) -> InputError:
+    message = (
+        f"Row {row} has {fields} fields, but the table has {expected} columns. Look for a decimal comma or a stray "
+        "separator there; or set `delimiter`, or `header` to the row that names the columns."
+    )
+    return InputError("ragged_rows", message, limit=expected)
+
+
+def _extent(row: Row) -> int:
+    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
+
+
+def _cells(row: Row, columns: list[int]) -> Row:
+    return [row[column] for column in columns if column < len(row)]
+
+
+def _numbers(row: Row, columns: list[int]) -> list[float]:
+    return [value for value in map(any_number, _cells(row, columns)) if value is not None]

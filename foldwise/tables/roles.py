@@ -1,0 +1,129 @@
+"""What each column is: a wavelength, another measurement, a label or text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.spec.datasets import ColumnInfo, Kind, Span, TableInfo
+from foldwise.tables.cells import any_number, fold, is_missing, number, stands_for_number
+from foldwise.tables.table import Table
+
+_SAMPLE_WORDS = "samples?|names?|specimen|probe|échantillon|muestra|sample(?:id|no|nr|name|number|code)"
+_SERIAL_WORDS = "id|ids|no|nr|num|number|nummer|code|#"
+_OTHER_WORDS = "index|idx|row|obs|year|jahr|date|datum|season|batch|lot|group|rep|replicate|scan|run|order|unnamed 0"
+_SAMPLE_HEADING = re.compile(rf"((\w+ )?({_SAMPLE_WORDS})( ({_SERIAL_WORDS}|name))?|(lab |lims )?id)")
+_LABEL_HEADING = re.compile(rf"(.* )?({_SAMPLE_WORDS}|{_SERIAL_WORDS}|{_OTHER_WORDS})")
+_AXIS_HEADING = re.compile(r"([^\d-]*?)(\d+(?:[.,]\d+)?) ?([^\d]*|\W*(?:cm\W*1|1/cm)\W*)")
+_AXIS_UNIT = re.compile(r"\b(nm|[uμ]m|cm\W*1|1/cm|ppm)\b")
+_MOST_DESCRIBED = 1000
+
+
+def _words(heading: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+|#", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))))
+
+
+def names_a_label(heading: str) -> bool:
+    return bool(_LABEL_HEADING.fullmatch(_words(heading)))
+
+
+def axis_positions(headings: Sequence[str]) -> dict[int, float]:
+    """By column: the largest family of headings such as 850, "850 nm" or "X850", if they look like an axis."""
+    families: dict[tuple[str, str], dict[int, float]] = defaultdict(dict)
+    for column, heading in enumerate(headings):
+        if (position := any_number(heading)) is not None:
+            families["", ""][column] = position
+        elif parts := _AXIS_HEADING.fullmatch(fold(heading)):
+            families[parts[1], parts[3]][column] = float(parts[2].replace(",", "."))
+
+    def is_axis(affixes: tuple[str, str], family: dict[int, float]) -> bool:
+        if not any(affixes) or _AXIS_UNIT.search(" ".join(affixes).replace("_", " ")):
+            return len(family) >= 2
+        return len(family) >= 5 and min(family.values()) >= 100  # X850 is a wavelength, and X1 only a name
+
+    axis = max((family for key, family in families.items() if is_axis(key, family)), key=len, default={})
+    # "998, 1.000, 1.002" has a separator of thousands, which only the neighbours give away.
+    for mark in (".", ","):
+        grouped = {column: number(headings[column], mark) for column in axis}
+        other = {column: position for column, position in grouped.items() if position is not None}
+        if len(other) == len(axis) > 0 and _roughness(other) < _roughness(axis) / 10:
+            axis = other
+    return {column: position for column, position in axis.items() if np.isfinite(position)}
+
+
+def _roughness(axis: dict[int, float]) -> float:
+    steps = np.abs(np.diff(np.clip(list(axis.values()), -1e100, 1e100)))
+    return float(steps.max() / (np.median(steps) or 1))
+
+
+def with_roles(table: Table) -> Table:
+    axis = axis_positions([column.heading for column in table.columns])
+    columns = [
+        replace(column, kind="axis", axis=axis[index]) if index in axis else replace(column, kind=_kind(table, index))
+        for index, column in enumerate(table.columns)
+    ]
+    return replace(table, columns=columns)
+
+
+def _kind(table: Table, index: int) -> Kind:
+    column, values = table.columns[index], table.values[:, index]
+    numbers = values[np.isfinite(values)]
+    words = [text for row, text in column.texts.items() if np.isnan(values[row]) and not is_missing(text)]
+    # A few words among numbers are faults to be named, and must not make the column drop out as text.
+    if 2 * sum(not stands_for_number(text) for text in words) > len(words) + len(numbers):
+        return "text"
+    if _SAMPLE_HEADING.fullmatch(_words(column.heading)):
+        return "label"
+    if not numbers.size or (numbers % 1).any():
+        return "number"
+    steps = np.diff(numbers)
+    is_named, is_first = bool(column.heading), index == 0 and len(table.columns) > 1
+    signs = (
+        names_a_label(column.heading),
+        any(text.isdigit() and text.startswith("0") and len(text) > 1 for text in column.texts.values()),
+        (is_named or is_first) and len(steps) >= 4 and (steps == 1).all(),
+        is_named and is_first and len(steps) >= 7 and (steps > 0).all(),
+        is_named and numbers.min() >= 1950 and numbers.max() <= 2050,
+        is_first and not is_named and table.read_as.header,
+    )
+    return "label" if any(signs) else "number"
+
+
+def id_column(table: Table) -> int | None:
+    """The column that names the samples: by its heading, or else a first column of distinct labels."""
+    candidates = table.of_kind("label", "text")
+    named = [index for index in candidates if _SAMPLE_HEADING.fullmatch(_words(table.columns[index].heading))]
+    if named:
+        return max(named, key=lambda index: len(set(table.labels(index))))
+    if candidates[:1] != [0] or len(table.columns) == 1:
+        return None
+    return 0 if not table.columns[0].heading or len(set(table.labels(0))) == len(table.rows) else None
+
+
+def default_x(table: Table) -> list[int]:
+    return table.of_kind("axis") or table.of_kind("number")
+
+
+def span(table: Table, columns: Sequence[int]) -> Span:
+    first, last = table.names([columns[0], columns[-1]])
+    return Span(count=len(columns), first=first, last=last)
+
+
+def describe(table: Table) -> TableInfo:
+    def info(index: int) -> ColumnInfo:
+        column = table.columns[index]
+        missing = np.isnan(table.values[:, index]).sum() if column.kind == "number" else table.labels(index).count("")
+        return ColumnInfo(name=column.name, kind=column.kind, missing=int(missing))
+
+    x, ids = default_x(table), id_column(table)
+    return TableInfo(
+        name=table.name,
+        rows=len(table.rows) - len(table.excluded),
+        x=span(table, x) if x else None,
+        samples=None if ids is None else table.columns[ids].name,
+        columns=[info(index) for index in table.of_kind("number", "label", "text")[:_MOST_DESCRIBED]],
+        read_as=table.read_as,
+        warnings=table.warnings,
+    )

@@ -1,0 +1,187 @@
+"""A job's x, y and names from files, with an account of what was taken as what."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.spec.datasets import Choice
+from foldwise.spec.errors import InputError, Notice
+from foldwise.spec.request import Request
+from foldwise.spec.splits import UNUSED
+from foldwise.tables.cells import fold
+from foldwise.tables.choose import find_columns, find_table
+from foldwise.tables.matching import match_rows
+from foldwise.tables.parts import Part
+from foldwise.tables.roles import default_x, id_column, names_a_label
+from foldwise.tables.table import Book, listed
+
+FIELDS = ("x", "y", "groups", "samples")
+_TRUTH = {"true": True, "false": False}
+
+
+@dataclass(frozen=True)
+class Source:
+    book: Book
+    choice: Choice
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`x` and `y` are None unless they had a source. `reading` is the result's field of that name."""
+
+    x: NDArray[np.float64] | None
+    y: NDArray[Any] | None
+    request: Request
+    reading: dict[str, Any]
+
+
+def select(sources: Mapping[str, Source], request: Request | None = None) -> Selection:
+    """`sources` has some of `FIELDS`. The request comes back with the names that it lacked and the files have."""
+    request = request or Request()
+    parts, notices = _align(_choose(sources), sources)
+    unused = _unused_rows(request)
+    x, y, groups, samples = map(parts.get, FIELDS)
+    names: dict[str, Any] = {"variables": x and x.names(), "groups": groups and groups.labels(unused)}
+    if samples:
+        names["samples"] = [samples.table.text(row, samples.columns[0]) for row in samples.rows]
+        notices += [] if groups or request.groups else _repeated_ids(samples, names["samples"])
+    values = None
+    if y:
+        values = _responses(y, unused, request)
+        is_classes = values.dtype.kind == "U" or (request.options.discrim and len(y.columns) == 1)
+        names["responses"] = None if is_classes else y.names()
+    if x and sources["x"].choice.columns is None:
+        notices += _numbers_left_out(parts)
+    reading = {field: part.reading() for field, part in parts.items()}
+    return Selection(
+        x.numbers(unused) if x else None,
+        values,
+        request.model_copy(update={key: given for key, given in names.items() if given and not getattr(request, key)}),
+        {
+            **reading,
+            "unused": _unused_columns(parts),
+            "warnings": [notice.model_dump() for notice in dict.fromkeys(notices)],
+        },
+    )
+
+
+def notices_of(reading: Mapping[str, Any] | None) -> list[Notice]:
+    return [Notice(**notice) for notice in reading["warnings"]] if reading else []
+
+
+def _choose(sources: Mapping[str, Source]) -> dict[str, Part]:
+    """Named columns first, since the defaults are what those leave over."""
+    parts = {field: _part(field, sources[field], sources) for field in FIELDS if field in sources}
+    for field in ("groups", "samples", "y", "x"):
+        if field in parts and not parts[field].columns:
+            parts[field] = replace(parts[field], columns=_default_columns(parts[field], parts))
+    x, y, first = parts.get("x"), parts.get("y"), next(iter(parts.values()))
+    if x and y and x.table is y.table and (both := sorted(set(x.columns) & set(y.columns))):
+        message = f"{listed(x.table.names(both))} cannot be in both x and y: a model would predict it from itself."
+        raise InputError("column_used_twice", message, field="x")
+    if "samples" in parts and len(parts["samples"].columns) > 1:
+        raise InputError("invalid_value", "samples takes one column.", field="samples")
+    if "samples" not in parts and first.ids is not None:
+        parts["samples"] = replace(first, field="samples", columns=[first.ids])
+    return parts
+
+
+def _part(field: str, source: Source, sources: Mapping[str, Source]) -> Part:
+    x, samples = sources.get("x", source), sources.get("samples")
+
+    def table_name(of: Source) -> str | None:
+        # Columns named without a table are looked for beside x.
+        return of.choice.table or (x.choice.table if of.book is x.book and of.choice.columns else None)
+
+    table = find_table(source.book, table_name(source), field)
+    id_names: Any = [source.choice.id] if source.choice.id else None
+    if samples and samples.book is source.book and find_table(source.book, table_name(samples), "samples") is table:
+        id_names = id_names or samples.choice.columns
+    ids = find_columns(table, id_names, f"{field}.id")[0] if id_names else id_column(table)
+    columns = find_columns(table, source.choice.columns or [], field)
+    return Part(field, source.book.filename, table, columns, ids, list(range(len(table.rows))))
+
+
+def _default_columns(part: Part, parts: Mapping[str, Part]) -> list[int]:
+    table = part.table
+    taken = {part.ids, *(column for other in parts.values() if other.table is table for column in other.columns)}
+    others = [index for index in table.of_kind("number", "label", "text") if index not in taken]
+    if part.field == "x":
+        columns = [index for index in default_x(table) if index not in taken]
+    elif part.field == "samples" and part.ids is not None:
+        columns = [part.ids]
+    elif part.field == "y" and (numbers := [index for index in table.of_kind("number") if index not in taken]):
+        # Beside x, a column of numbers may as well be a temperature, so only a sole one is plainly y.
+        is_beside_x = "x" in parts and parts["x"].table is table
+        columns = numbers if not is_beside_x or len(numbers) == 1 else []
+    elif part.field == "y" and table.of_kind("axis") and not ("x" in parts and parts["x"].table is table):
+        columns = table.of_kind("axis")
+    else:
+        columns = others if len(others) == 1 else []
+    if not columns:
+        choices = f"Name its columns, from {listed(table.names(others))}." if others else "It has no column to spare."
+        message = f"{part.title} does not show which columns are {part.field}. {choices}"
+        raise InputError("ambiguous_column", message, field=part.field)
+    return columns
+
+
+def _align(parts: dict[str, Part], sources: Mapping[str, Source]) -> tuple[dict[str, Part], list[Notice]]:
+    """The same samples in every part, without those that any of their tables excludes."""
+    first = next(iter(parts.values()))
+    first = replace(first, rows=sorted(set(first.rows) - set(first.table.excluded)))
+    aligned, notices, dropped = {}, [], set()
+    for field, part in parts.items():
+        aligned[field], found = match_rows(first, part, sources[field].choice.match if field in sources else None)
+        notices += [Notice(code=each.code, message=f"{part.title}: {each.message}") for each in part.table.warnings]
+        notices += found
+        dropped |= set(np.flatnonzero(np.isin(aligned[field].rows, part.table.excluded)).tolist())
+    kept = [row for row in range(len(first.rows)) if row not in dropped]
+    return {field: replace(part, rows=[part.rows[row] for row in kept]) for field, part in aligned.items()}, notices
+
+
+def _unused_rows(request: Request) -> set[int]:
+    if not isinstance(request.cvi, list) or not request.cvi:
+        return set()
+    vectors: list[Any] = request.cvi if isinstance(request.cvi[0], list) else [request.cvi]
+    return {row for row, codes in enumerate(zip(*vectors, strict=False)) if set(codes) == {UNUSED}}
+
+
+def _responses(y: Part, unused: set[int], request: Request) -> NDArray[Any]:
+    if all(y.table.columns[index].kind == "text" for index in y.columns):
+        labels = np.array([replace(y, columns=[index]).labels(unused) for index in y.columns]).T
+        if {fold(label) for label in np.unique(labels).tolist()} <= _TRUTH.keys():
+            return np.array([[_TRUTH[fold(label)] for label in row] for row in labels.tolist()])
+        if len(y.columns) == 1:
+            return labels[:, 0]
+    return y.numbers(unused, may_be_blank=request.options.per_response)
+
+
+def _unused_columns(parts: Mapping[str, Part]) -> list[str]:
+    """Columns beside x that are not wavelengths, and have no role."""
+    table = next(iter(parts.values())).table
+    roles = [part for part in parts.values() if part.table is table]
+    used = {index for part in roles for index in part.columns}
+    return table.names([index for index in table.of_kind("number", "label", "text") if index not in used])
+
+
+def _numbers_left_out(parts: Mapping[str, Part]) -> list[Notice]:
+    """Where x is "the numbers", a number that was taken for a label must not go missing unnoticed."""
+    x = parts["x"]
+    chosen = [part.columns for field, part in parts.items() if part.table is x.table and field != "samples"]
+    plain_id = [x.ids] if x.ids is not None and names_a_label(x.table.columns[x.ids].heading) else []
+    labels = x.table.names(sorted(set(x.table.of_kind("label")).difference(plain_id, *chosen)))
+    message = f"Taken for labels, and not used as predictors: {listed(labels)}. To use one, name the columns of x."
+    return [Notice(code="columns_left_out", message=message)] if labels and not x.table.of_kind("axis") else []
+
+
+def _repeated_ids(part: Part, samples: list[str]) -> list[Notice]:
+    repeated = [name for name, count in Counter(samples).items() if name and count > 1]
+    message = (
+        f"Some samples have more than one row: {listed(repeated)}. If those are replicates, set `groups` to "
+        f"{listed(part.table.names(part.columns))}, or the errors will look too small."
+    )
+    return [Notice(code="repeated_samples", message=message)] if repeated else []
