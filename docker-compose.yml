@@ -6,6 +6,9 @@ x-foldwise: &foldwise
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
+  env_file:
+    - path: .env # any other FOLDWISE_* settings
+      required: false
   volumes:
     - data:/data
   depends_on:
@@ -13,6 +16,9 @@ x-foldwise: &foldwise
       condition: service_healthy
 
 x-settings: &settings
+  FOLDWISE_HOST: 0.0.0.0
+  FOLDWISE_PORT: "8000"
+  FOLDWISE_DATA_DIR: /data
   FOLDWISE_REDIS_URL: redis://redis:6379/0
 
 services:
