@@ -1,0 +1,1 @@
+"""Cross-validation in NumPy and SciPy: no I/O, web or queue."""

@@ -1,0 +1,121 @@
+"""A block's principal axes: quickly through the smaller of Z'Z and ZZ', or exactly through the SVD."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from foldwise.core.arrays import EPS, ROUNDING, Floats, ratio, slices
+
+_KERNEL_UP_TO = 1.08
+"""ZZ' gives the scores without a further product, so it wins until the rows outnumber the columns by this much."""
+
+
+class Data(Protocol):
+    @property
+    def z(self) -> Floats: ...
+    @property
+    def pool(self) -> int: ...
+    @property
+    def centred(self) -> bool: ...
+    @property
+    def row_weights(self) -> Floats: ...
+    @property
+    def squares(self) -> Floats: ...
+    @property
+    def size(self) -> Floats: ...
+    def weighted(self, rows: slice = ...) -> Floats: ...
+    def gram(self) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Axes:
+    values: Floats
+    """The r eigenvalues of Z'WZ, largest first."""
+    scores: Floats
+    """Every row of Z in these coordinates."""
+    factors: tuple[Floats, ...]
+    """Their product is the r × p matrix of axes, which wide data seldom needs whole."""
+
+    def to_variables(self, vectors: Floats) -> Floats:
+        flat = vectors.reshape(-1, len(self.values))
+        rotated = np.linalg.multi_dot([flat, *self.factors]) if len(flat) < len(self.values) else flat @ self.matrix
+        return rotated.reshape(*vectors.shape[:-1], -1)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return np.linalg.multi_dot(self.factors) if len(self.factors) > 1 else self.factors[0]
+
+
+def _most_axes(data: Data) -> int:
+    return max(1, min(np.count_nonzero(data.row_weights) - data.centred, data.z.shape[1]))
+
+
+def principal_axes(data: Data, exact: bool) -> Axes:
+    """The quick way keeps axes that are mere noise; the guard sees to it that no model leans on them."""
+    if exact:
+        values, axes = _singular(data, np.ones(data.z.shape[1]))
+    elif data.pool > _KERNEL_UP_TO * data.z.shape[1]:
+        values, axes = _eigen(data.gram(), _most_axes(data))
+    else:
+        pool = data.weighted()
+        values, left = _eigen(pool @ pool.T, _most_axes(data))
+        mixing = left * ratio(1, np.sqrt(values))[:, None]
+        if (data.row_weights == 1).all():
+            return Axes(values, np.multiply(left.T, np.sqrt(values), order="C"), (mixing, pool))
+        return Axes(values, data.z @ pool.T @ mixing.T, (mixing, pool))
+    return Axes(values, data.z @ axes.T, (axes,))
+
+
+def _eigen(square: Floats, count: int) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh(square)
+    return np.maximum(values[::-1][:count], EPS * values[-1]), np.ascontiguousarray(vectors.T[::-1][:count])
+
+
+def _singular(data: Data, unit: Floats) -> tuple[Floats, Floats]:
+    """Eigenvalues and axes of Z × `unit`, without the axes that rounding alone could have made."""
+    width = data.z.shape[1]
+    # With the large columns first, Householder steps keep the digits of the small ones.
+    order = np.argsort(-data.squares * unit**2, kind="stable")
+    reduced = np.empty((0, width))
+    for rows in slices(data.pool, min(width, 2**17 // width)):
+        reduced = np.vstack([reduced, data.weighted(rows)[:, order] * unit[order]])
+        reduced = np.linalg.qr(reduced, mode="r") if len(reduced) > 1.5 * width else reduced
+    _, singular, sorted_axes = np.linalg.svd(reduced, full_matrices=False)
+    axes = sorted_axes[:, np.argsort(order)]
+    data_noise = ROUNDING * np.sqrt(data.row_weights.sum() * (axes**2 @ (data.size * unit) ** 2))
+    real = singular > np.maximum(data_noise, EPS * max(reduced.shape) * singular[0])
+    real[_most_axes(data) :] = False
+    # Data without any variation get one empty axis, which every method finds exhausted.
+    return (singular[real] ** 2, axes[real]) if real.any() else (np.zeros(1), np.zeros((1, width)))
+
+
+@dataclass(frozen=True)
+class Whitener:
+    matrix: Floats
+    """B, r × p, in the row space of Z, with B Z'WZ B' = I. So B'B is the pseudo-inverse of Z'WZ."""
+    condition: float
+    """Of the matrix that was factorised, as a ratio of eigenvalues."""
+
+
+def whiten(data: Data, exact: bool) -> Whitener:
+    if data.pool <= data.z.shape[1] and not exact:
+        axes = principal_axes(data, exact)
+        return Whitener(axes.matrix * ratio(1, np.sqrt(axes.values))[:, None], _condition(axes.values))
+    # Least squares does not depend on the units of the columns, so neither should its rank or its accuracy.
+    lengths = np.sqrt(data.squares)
+    unit = ratio(1, lengths)
+    if exact:
+        values, vectors = _singular(data, unit)
+    else:
+        values, vectors = _eigen(data.gram() * unit * unit[:, None], max(1, np.count_nonzero(unit)))
+    matrix = vectors * unit * ratio(1, np.sqrt(values))[:, None]
+    if len(values) < np.count_nonzero(unit):
+        row_space = np.linalg.qr((vectors * lengths).T).Q
+        matrix = matrix @ row_space @ row_space.T
+    return Whitener(matrix, _condition(values))
+
+
+def _condition(values: Floats) -> float:
+    return float(values[0] / values[-1]) if values[-1] else np.inf

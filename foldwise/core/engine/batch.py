@@ -1,0 +1,226 @@
+"""A chunk of F subsets, each seen as its own preprocessed calibration set, without any of them being formed.
+
+A method works through `cross` (X'Y) and `product` (X'X times vectors), in the batch's own coordinates.
+Arrays lead with the subset: vectors are F × k × dimension.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.core.arrays import EPS, ROUNDING, Bools, Floats, Ints, column_squares, ratio
+from foldwise.core.engine.frame import Block, Frame
+from foldwise.core.scaling import gains
+
+_LEAST_KEPT = 1e-6
+"""A subset that keeps less than this share of a sum of squares has lost too many digits to the subtraction."""
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Each subset's test rows, padded to a common length t."""
+
+    rows: Ints
+    """F × t positions in the frame."""
+    valid: Bools
+    """F × t: false for padding."""
+    calibrating: Ints
+    """F: how many rows calibrate."""
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Of each subset's calibration rows: F × columns."""
+
+    mean: Floats
+    gain: Floats | None
+    swamped: Bools
+    """F: nearly all of some column's variation lies in the test rows."""
+
+
+class Batch(ABC):
+    squared: bool
+    """Whether products come from a Gram matrix, which squares the condition number."""
+
+    def __init__(self, frame: Frame, tests: Tests, exact: bool) -> None:
+        self.frame, self.tests, self.exact = frame, tests, exact
+        self.size = len(tests.rows)
+
+    @abstractmethod
+    def _product(self, vectors: Floats) -> Floats:
+        """`product`, before the subset's column scaling."""
+
+    @abstractmethod
+    def _raw_cross(self) -> Floats:
+        """Σ w y z' over each subset's calibration rows."""
+
+    @property
+    def coordinates(self) -> Floats:
+        """Every row of the frame's x."""
+        return self.frame.x.z
+
+    @property
+    def pool_squares(self) -> Floats:
+        """The pool's sum of squares along each coordinate, to which rounding errors are relative."""
+        return self.frame.x.squares
+
+    def to_variables(self, vectors: Floats) -> Floats:
+        return vectors
+
+    @property
+    def dimension(self) -> int:
+        return int(self.coordinates.shape[1])
+
+    @cached_property
+    def held(self) -> Floats:
+        """F × t × dimension: the test rows."""
+        return self.coordinates[self.tests.rows]
+
+    @cached_property
+    def dropped(self) -> Floats:
+        """F × t: the weight that each test row has in the pool."""
+        return self.frame.x.row_weights[self.tests.rows] * self.tests.valid
+
+    @cached_property
+    def total_weight(self) -> Floats:
+        """F × 1."""
+        return np.asarray(self.frame.x.row_weights.sum() - self.dropped.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def calibrates(self) -> Bools:
+        """F × all rows."""
+        mask = np.tile(np.arange(len(self.coordinates)) < self.frame.x.pool, (self.size, 1))
+        mask[np.nonzero(self.tests.valid)[0], self.tests.rows[self.tests.valid]] = False
+        return mask
+
+    @property
+    def row_scales(self) -> Floats | None:
+        """F × all rows: what each row is multiplied by."""
+        return None
+
+    def _sums(self, block: Block, held: Floats) -> Floats:
+        return block.sums - np.vecmat(self.dropped, held)
+
+    def _squares(self, block: Block, held: Floats) -> Floats:
+        return block.squares - column_squares(held, self.dropped)
+
+    def _moments(self, block: Block, mean: Floats, squares: Floats) -> Moments:
+        spread = squares - self.total_weight * mean**2 if block.centred else squares
+        rows = self.tests.calibrating[:, None]
+        gain = gains(spread / self.total_weight, block.size, rows, block.power) if block.power else None
+        return Moments(mean, gain, ~(spread >= _LEAST_KEPT * block.squares).all(axis=1))
+
+    def _x_sums(self) -> Floats:
+        x = self.frame.x
+        everything = 0 if x.centred else x.row_weights @ self.coordinates
+        sums: Floats = everything - np.vecmat(self.dropped, self.held)
+        return sums
+
+    def _x_squares(self) -> Floats:
+        return self._squares(self.frame.x, self.held)
+
+    @cached_property
+    def x(self) -> Moments:
+        block, mean = self.frame.x, self._x_sums() / self.total_weight
+        if block.power:
+            return self._moments(block, mean, self._x_squares())
+        # Unscaled, a small column does no harm, so only the sum over all columns is watched.
+        whole = block.squares.sum()
+        kept = whole - np.vecdot(self.dropped, block.row_squares[self.tests.rows])
+        if block.centred and self.row_scales is None:
+            kept -= self.total_weight[:, 0] * np.vecdot(mean, mean)
+        return Moments(mean, None, ~(kept >= _LEAST_KEPT * whole))
+
+    @cached_property
+    def y(self) -> Moments:
+        block = self.frame.y
+        held = block.z[self.tests.rows]
+        return self._moments(block, self._sums(block, held) / self.total_weight, self._squares(block, held))
+
+    def scaled(self, vectors: Floats) -> Floats:
+        return vectors if self.x.gain is None else vectors * self.x.gain[:, None]
+
+    def product(self, vectors: Floats) -> Floats:
+        return self.scaled(self._product(self.scaled(vectors)))
+
+    def covariance(self) -> Floats:
+        """F × dimension × dimension: X'X itself."""
+        return self.product(np.tile(np.eye(self.dimension), (self.size, 1, 1)))
+
+    def cross(self) -> Floats:
+        """F × Ny × dimension: Y'X."""
+        cross = self._raw_cross()
+        if self.frame.x.centred or self.frame.y.centred:
+            cross -= (self.total_weight * self.y.mean)[:, :, None] * self.x.mean[:, None]
+        return self.scaled(cross if self.y.gain is None else cross * self.y.gain[:, :, None])
+
+    def sizes(self) -> tuple[Floats, Floats]:
+        """The sums of squares to which the rounding of `cross` is relative: along x's coordinates, and along y."""
+        x_gain, y_gain = (np.ones((self.size, 1)) if part.gain is None else part.gain for part in (self.x, self.y))
+        return self.pool_squares * x_gain**2, self.frame.y.squares * y_gain**2
+
+    def test_scores(self, vectors: Floats) -> Floats:
+        """F × k × t."""
+        vectors = self.scaled(vectors)
+        scales = None if self.row_scales is None else np.take_along_axis(self.row_scales, self.tests.rows, axis=1)
+        return self._centred(vectors @ self.held.mT, vectors, scales) * self.tests.valid[:, None]
+
+    def scores(self, subset: int, vectors: Floats) -> Floats:
+        """k × all rows, for one subset's k vectors."""
+        vectors = vectors if self.x.gain is None else vectors * self.x.gain[subset]
+        scores = vectors @ self.coordinates.T
+        if self.row_scales is not None:
+            scores *= self.row_scales[subset]
+        if self.frame.x.centred:
+            scores -= (vectors @ self.x.mean[subset])[:, None]
+        return scores
+
+    def _centred(self, scores: Floats, vectors: Floats, scales: Floats | None) -> Floats:
+        if scales is not None:
+            scores *= scales[:, None]
+        if self.frame.x.centred:
+            scores -= vectors @ self.x.mean[:, :, None]
+        return scores
+
+    def preprocessed(self, subset: int, rows: Ints) -> Floats:
+        """Rows of the frame as one subset sees them, in the batch's coordinates."""
+        values = self.coordinates[rows]
+        if self.row_scales is not None:
+            values *= self.row_scales[subset, rows, None]
+        if self.frame.x.centred:
+            values -= self.x.mean[subset]
+        return values if self.x.gain is None else values * self.x.gain[subset]
+
+    def test_rows(self) -> Floats:
+        """F × t × variables: the preprocessed test rows."""
+        rows = np.stack([self.preprocessed(subset, rows) for subset, rows in enumerate(self.tests.rows)])
+        return rows * self.tests.valid[:, :, None]
+
+    @cached_property
+    def y_units(self) -> tuple[Floats, Floats]:
+        """F × Ny each: a preprocessed y times the first, plus the second, is in y's own units."""
+        block = self.frame.y
+        gain = np.broadcast_to(block.gain if self.y.gain is None else self.y.gain, self.y.mean.shape)
+        return ratio(1, gain), block.offset + self.y.mean * block.centred
+
+    def error(self, strength: Floats, squared: bool) -> Floats:
+        """Relative rounding error of a model whose weakest direction has this sum of squares, for unit length."""
+        block = self.frame.x
+        condition = self.sizes()[0].sum(axis=1) / strength
+        error = EPS * (condition if squared else np.sqrt(condition))
+        # Only the exact route may decide whether a direction is signal or the rounding of the data themselves.
+        largest = (block.size if self.x.gain is None else block.size * self.x.gain).max(axis=-1)
+        doubtful = ~(strength > self.total_weight[:, 0] * (2 * ROUNDING * largest) ** 2)
+        return np.where(doubtful | self.x.swamped | self.y.swamped, np.inf, error)
+
+
+def times(vectors: Floats, matrix: Floats) -> Floats:
+    """All subsets' vectors times one matrix, as a single product."""
+    return (vectors.reshape(-1, vectors.shape[-1]) @ matrix).reshape(*vectors.shape[:-1], -1)
+
+
+def combine(weights: Floats, rows: Floats) -> Floats:
+    """weights @ rows. NumPy takes a slow path when there is just one row to combine."""
+    return weights * rows if rows.shape[-2] == 1 else weights @ rows

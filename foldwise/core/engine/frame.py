@@ -1,0 +1,119 @@
+"""The data that a set of subsets share: centred once, with the sums from which each subset's own follow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints, column_squares, slices
+from foldwise.core.chains import Rows, rounding_size
+from foldwise.core.engine.axes import Axes, Whitener, principal_axes, whiten
+from foldwise.core.scaling import centre, gains
+
+
+@dataclass(frozen=True)
+class Block:
+    """x or y. Its first `pool` rows may calibrate; the rest are only ever tested."""
+
+    z: Floats
+    """(values - offset) × gain."""
+    pool: int
+    weights: Floats | None
+    """Of the pool's rows; None if all are 1."""
+    centred: bool
+    power: float
+    """Each subset scales by its own standard deviations to this power."""
+    offset: Floats
+    gain: Floats
+    """A scaling that all subsets share."""
+    squares: Floats
+    """The weighted sum of z² over the pool, for each column."""
+    size: Floats
+    """What each column's rounding error is relative to, in the units of z."""
+    _cache: dict[str, Floats] = field(default_factory=dict, init=False)
+    _axes: dict[bool, Axes] = field(default_factory=dict, init=False)
+    _whiteners: dict[bool, Whitener] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        """For every row: 0 beyond the pool."""
+        weights = np.zeros(len(self.z))
+        weights[: self.pool] = 1 if self.weights is None else self.weights
+        return weights
+
+    @cached_property
+    def sums(self) -> Floats:
+        return np.zeros(self.z.shape[1]) if self.centred else self.row_weights @ self.z
+
+    @cached_property
+    def row_squares(self) -> Floats:
+        squares: Floats = np.vecdot(self.z, self.z)
+        return squares
+
+    @cached_property
+    def z_squared(self) -> Floats:
+        return self.z**2
+
+    def weighted(self, rows: slice = slice(None)) -> Floats:
+        """The pool, each row times the root of its weight."""
+        pool = self.z[: self.pool][rows]
+        return pool if self.weights is None else pool * np.sqrt(self.weights[rows, None])
+
+    def gram(self, known: Floats | None = None) -> Floats:
+        """Z'WZ, unless the caller already has it."""
+        if "gram" not in self._cache:
+            runs = [slice(None)] if self.weights is None else slices(self.pool, self.z.shape[1] // 16)
+            parts = (part.T @ part for part in map(self.weighted, runs))
+            self._cache["gram"] = sum(parts, next(parts)) if known is None else known
+        return self._cache["gram"]
+
+    def axes(self, exact: bool) -> Axes:
+        if exact not in self._axes:
+            self._axes.clear()
+            self._axes[exact] = principal_axes(self, exact)
+        return self._axes[exact]
+
+    def whitener(self, exact: bool) -> Whitener:
+        if exact not in self._whiteners:
+            self._whiteners[exact] = whiten(self, exact)
+        return self._whiteners[exact]
+
+
+def build_block(
+    rows: Rows, pool: int, weights: Floats | None, power: float | None = None, shared: bool = False
+) -> Block:
+    """Centre on the pool, unless `power` is None. A block that is not `shared` serves one subset, and is scaled now."""
+    width = rows.values.shape[1]
+    total = pool if weights is None else weights.sum()
+    if power is None:
+        z, offset, squares = rows.values, np.zeros(width), column_squares(rows.values[:pool], weights)
+    else:
+        z, offset, squares = centre(rows.values, pool, weights)
+    size, gain = rounding_size(offset, squares / total, rows.noise), np.ones(width)
+    if power and not shared:
+        gain, power = gains(squares / total, size, pool, power), 0
+        z *= gain
+    return Block(z, pool, weights, power is not None, power or 0, offset, gain, squares * gain**2, size * gain)
+
+
+@dataclass(frozen=True)
+class Frame:
+    x: Block
+    y: Block
+    scatter: Floats | None = None
+    """For MSC in each subset: the rows less their own means. `x` then holds them, corrected on the pool, uncentred."""
+    reweigh: Callable[[Ints], Floats | None] | None = None
+    """For weights that differ between subsets: those of the given calibration rows."""
+    _crosses: list[tuple[Floats, Floats]] = field(default_factory=list, init=False)
+
+    def pool_cross(self, coordinates: Floats) -> Floats:
+        """Y'WZ over the pool, for x in the given coordinates."""
+        if not (self._crosses and self._crosses[0][0] is coordinates):
+            self._crosses[:] = [(coordinates, (self.y.z.T * self.y.row_weights) @ coordinates)]
+        return self._crosses[0][1]
+
+    @property
+    def rows_differ(self) -> bool:
+        """Whether a row's weight or scale depends on the subset, so that no sum over the pool can be shared."""
+        return self.scatter is not None or self.reweigh is not None

@@ -1,0 +1,149 @@
+"""A finished job. Each field of the result document is the attribute of the same name, worked out when it is read."""
+
+import platform
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from hashlib import sha256
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.cautions import run_warnings
+from foldwise.core.model import model_document
+from foldwise.core.names import named
+from foldwise.core.part import Part
+from foldwise.core.problem import Problem
+from foldwise.core.summary import summary_table
+
+
+def join(arrays: Iterable[Floats | None], axis: int = 0) -> Floats | None:
+    """The parts' arrays side by side along their y axis; None if they have none."""
+    present = [array for array in arrays if array is not None]
+    return None if not present else present[0] if len(present) == 1 else np.concatenate(present, axis)
+
+
+@dataclass(frozen=True)
+class Outputs:
+    problem: Problem
+    parts: tuple[Part, ...]
+    seconds: float
+    source: dict[str, Any] | None
+    """How a file was read, with the reader's own `warnings`."""
+    plot = None
+
+    @property
+    def method(self) -> str:
+        return self.parts[0].task.method
+
+    @property
+    def ncomp(self) -> int:
+        return self.parts[0].task.ncomp
+
+    @property
+    def press(self) -> Floats | None:
+        return join(part.validation.press.swapaxes(0, 1).reshape(-1, self.ncomp) for part in self.parts)
+
+    @property
+    def cumpress(self) -> Floats | None:
+        return join(part.cumpress for part in self.parts)
+
+    @property
+    def rmsecv(self) -> Floats:
+        return np.concatenate([part.rmsecv for part in self.parts])
+
+    @property
+    def rmsec(self) -> Floats | None:
+        return join(part.rmsec for part in self.parts)
+
+    @property
+    def cvpred(self) -> Floats | None:
+        return join((part.cvpred for part in self.parts), axis=1)
+
+    @property
+    def misclassed(self) -> Floats | None:
+        return join(part.misclassed for part in self.parts)
+
+    @property
+    def classerrcv(self) -> Floats | None:
+        return None if (rates := self.misclassed) is None else rates.mean(axis=1)
+
+    @cached_property
+    def reg(self) -> Floats | None:
+        reg = join((part.reg for part in self.parts), axis=1)
+        return None if reg is None else np.ascontiguousarray(reg).reshape(-1, *reg.shape[2:])
+
+    @property
+    def cvi(self) -> Ints:
+        return self.problem.codes
+
+    @property
+    def subsets(self) -> dict[str, Ints]:
+        splits = self.parts[0].task.splits
+        sizes = np.max([part.task.splits.sizes for part in self.parts], axis=0)
+        return {"iteration": splits.iteration, "code": splits.code, "size": sizes}
+
+    @property
+    def y(self) -> Floats | None:
+        return self.problem.responses.values if self.problem.responses.values.size else None
+
+    @property
+    def samples(self) -> list[Any] | None:
+        return self.problem.request.samples
+
+    @property
+    def variables(self) -> list[Any] | None:
+        return self.problem.request.variables
+
+    @property
+    def responses(self) -> list[Any] | None:
+        return self.problem.responses.names
+
+    @property
+    def classes(self) -> list[Any] | None:
+        return self.problem.responses.classes
+
+    @property
+    def reading(self) -> dict[str, Any] | None:
+        return self.source and {name: value for name, value in self.source.items() if name != "warnings"}
+
+    @property
+    def model(self) -> dict[str, Any]:
+        return model_document(self.problem, self.parts, {"rmsecv": self.rmsecv, "rmsec": self.rmsec})
+
+    @property
+    def summary(self) -> str | None:
+        if not self.problem.request.options.display:
+            return None
+        columns = {"RMSECV": self.rmsecv, "RMSEC": self.rmsec, "Class error": self.classerrcv}
+        return summary_table(self.method, len(self.parts[0].task.splits), self.responses, columns)
+
+    @property
+    def warnings(self) -> list[dict[str, str]]:
+        notices = list(self.problem.warnings)
+        for column, part in enumerate(self.parts):
+            subject = f"For y {named('column', column, self.responses)}: " if len(self.parts) > 1 else ""
+            notices += run_warnings(part.task, part.validation, subject)
+        return [*(self.source or {}).get("warnings", []), *(notice.model_dump() for notice in notices)]
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        problem, digest = self.problem, sha256()
+        for matrix in (problem.x, problem.responses.values):
+            digest.update(np.array(matrix.shape, "<i8"))
+            digest.update(np.ascontiguousarray(matrix, "<f8").reshape(-1))
+        unused = {"splits"} if problem.scheme and problem.scheme.method == "loo" else set()
+        return {
+            "data_sha256": digest.hexdigest(),
+            "options": problem.request.options.model_dump(mode="json"),
+            "cvi": problem.scheme and problem.scheme.model_dump(mode="json", exclude=unused),
+            "versions": _versions(),
+            "seconds": self.seconds,
+        }
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in ("foldwise", "numpy", "scipy")}}

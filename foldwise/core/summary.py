@@ -1,0 +1,28 @@
+"""The table of errors that a terminal shows."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from foldwise.core.arrays import Floats
+
+_WIDTH = 13
+
+
+def summary_table(method: str, subsets: int, names: Sequence[Any] | None, columns: Mapping[str, Floats | None]) -> str:
+    """One block for each y column, from Ny × A arrays."""
+    shown = {title: values for title, values in columns.items() if values is not None}
+    blocks = [f"Cross-validation of {method}, {subsets} subset{'s' * (subsets != 1)}"]
+    for index, figures in enumerate(np.stack(list(shown.values()), axis=2)):
+        name = _printable(names[index]) if names else "x" if method == "pca" else f"y{index + 1}"
+        lines = [name, "Size" + "".join(f"{title:>{_WIDTH}}" for title in shown)]
+        for size, row in enumerate(figures.tolist(), 1):
+            lines.append(f"{size:>4}" + "".join(f"{value:>#{_WIDTH}.5g}" for value in row))
+        blocks.append("\n".join(lines))
+    return "\n\n".join(blocks)
+
+
+def _printable(name: object) -> str:
+    """A name must not carry escape sequences to the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(name))

@@ -1,0 +1,193 @@
+"""What one task's subsets predict, gathered batch by batch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from foldwise.core.arrays import EPS, Bools, Floats, Ints, ratio, slices
+from foldwise.core.discriminant import automatic_thresholds
+from foldwise.core.engine.lockstep import Fitted, SharedX, fit_subsets
+from foldwise.core.methods.components import TOLERANCE
+from foldwise.core.methods.lwr import Points, predict_locally, unit_scores
+from foldwise.core.methods.pca import pca_press
+from foldwise.core.task import Task
+
+Progress = Callable[[float], None]
+
+
+@dataclass
+class Validation:
+    """Arrays with S + 1 entries end in the model on all rows. T counts test predictions, in `splits.tests` order."""
+
+    predictions: Floats
+    """T × Ny × A."""
+    press: Floats
+    """S × max(Ny, 1) × A."""
+    thresholds: Floats
+    """(S + 1) × Ny × A, in discriminant mode."""
+    reg: Floats | None
+    """S × A × Ny × kept variables."""
+    components: Ints
+    """S + 1: how many of the A are real."""
+    deficient: Bools
+    """S + 1: least squares had many solutions."""
+    constant: dict[int, Ints] = field(default_factory=dict)
+    """For the subsets that have any: the kept variables that scaling set to zero."""
+    rotations: Floats = field(init=False)
+    """Of the model on all rows: K × kept variables."""
+    y_loadings: Floats = field(init=False)
+    """K × Ny."""
+    y_units: tuple[Floats, Floats] = field(init=False)
+    """The scale and the mean that turn its predictions into y's own units."""
+    calibration_squares: Floats | None = None
+    """max(Ny, 1) × A: its squared errors over the pool."""
+
+
+def validate(task: Task, shared: SharedX, progress: Progress, with_model: bool = True) -> Validation:
+    count, responses, sizes = len(task.splits), task.y.shape[1], task.ncomp
+    validation = Validation(
+        predictions=np.empty((len(task.splits.tests), responses, sizes)),
+        press=np.empty((count, max(responses, 1), sizes)),
+        thresholds=np.empty((count + 1, responses * task.discriminant, sizes)),
+        reg=np.empty((count, sizes, responses, len(task.chain.columns))) if task.options.jackknife else None,
+        components=np.full(count + 1, sizes),
+        deficient=np.zeros(count + 1, bool),
+    )
+    if task.options.threshold:
+        validation.thresholds[:] = _per_class(task, task.options.threshold)[:, None]
+    done = 0
+
+    def advance(subsets: int) -> None:
+        nonlocal done
+        done += subsets
+        progress(done / (count + with_model))
+
+    fit_subsets(task, shared, np.arange(count + with_model), lambda fitted: _record(task, validation, fitted, advance))
+    return validation
+
+
+def _per_class(task: Task, values: list[float]) -> Floats:
+    return np.array(values * task.y.shape[1] if len(values) == 1 else values[task.columns])
+
+
+def _record(task: Task, validation: Validation, fitted: Fitted, advance: Callable[[int], None]) -> Bools:
+    """Every subset is written; one that is not accepted will be written again by a more careful route."""
+    batch, found, subsets = fitted.batch, fitted.found, fitted.subsets
+    scores = batch.test_scores(found.rotations)
+    error = found.error
+    if found.squares is not None:
+        # A test row far outside the calibration magnifies the model's error, and so does its subtraction.
+        reach = np.maximum(1, ((scores**2).max(axis=2) * ratio(1, found.squares)).max(axis=1))
+        error = np.maximum(error * np.sqrt(reach), EPS * reach)
+        validation.components[subsets] = np.count_nonzero(found.squares, axis=1)
+    validation.deficient[subsets] = found.deficient
+    accepted = (error < TOLERANCE) | fitted.final
+    if not accepted.any():
+        return accepted
+
+    tested = subsets < len(task.splits)
+    if task.method == "pca":
+        loadings = batch.to_variables(np.where(accepted[:, None, None], found.rotations, 0))
+        press, growth = pca_press(batch.test_rows(), loadings, task.variable_groups, task.options.fastpca)
+        validation.press[subsets[tested], 0] = press[tested]
+        accepted &= (error * growth < TOLERANCE) | fitted.final
+    elif task.method != "lwr":
+        _keep_predictions(task, validation, fitted, _linear(task, fitted, slice(None), scores), slice(None))
+    if validation.reg is not None:
+        terms = found.y_loadings[:, :, :, None] * batch.to_variables(found.rotations)[:, :, None]
+        validation.reg[subsets[tested]] = _by_size(task, terms)[tested]
+
+    automatic = task.discriminant and not task.options.threshold
+    singly = accepted & (~tested | automatic | (task.method == "lwr"))
+    advance(int((accepted & ~singly).sum()))
+    for index in map(int, np.flatnonzero(singly)):
+        _record_one(task, validation, fitted, index, automatic)
+        advance(1)
+    if not (gain := batch.frame.x.gain if batch.x.gain is None else batch.x.gain).all():
+        for index in np.flatnonzero(accepted):
+            validation.constant[int(subsets[index])] = np.flatnonzero(np.atleast_2d(gain)[index] == 0)
+    return accepted
+
+
+def _by_size(task: Task, terms: Floats) -> Floats:
+    """F × K × ... contributions of the components, as the F × A × ... totals of the models."""
+    if not task.sized:
+        return np.asarray(terms.sum(axis=1, keepdims=True))
+    for size in range(1, terms.shape[1]):
+        terms[:, size] += terms[:, size - 1]
+    return terms
+
+
+def _linear(task: Task, fitted: Fitted, which: slice, scores: Floats) -> Floats:
+    """F × A × Ny × rows predictions in y's units, from F × K × rows scores."""
+    scale, mean = (part[which] for part in fitted.batch.y_units)
+    if not task.sized:
+        return (scores * scale[:, :, None] + mean[:, :, None])[:, None]
+    terms = (fitted.found.y_loadings[which] * scale[:, None])[:, :, :, None] * scores[:, :, None]
+    terms[:, 0] += mean[:, :, None]
+    return _by_size(task, terms)
+
+
+def _keep_predictions(task: Task, validation: Validation, fitted: Fitted, predictions: Floats, which: slice) -> None:
+    rows, valid, subsets = fitted.batch.tests.rows[which], fitted.batch.tests.valid[which], fitted.subsets[which]
+    slots = task.splits.bounds[subsets, None] + np.arange(valid.shape[1])
+    validation.predictions[slots[valid]] = predictions.transpose(0, 3, 2, 1)[valid]
+    predictions -= fitted.y[rows].mT[:, None]
+    tested = subsets < len(task.splits)
+    validation.press[subsets[tested]] = np.vecdot(np.square(predictions, out=predictions), valid[:, None, None]).mT[
+        tested
+    ]
+
+
+def _record_one(task: Task, validation: Validation, fitted: Fitted, index: int, automatic: bool) -> None:
+    """The work that needs one subset's calibration rows: local models, thresholds, and the model on all rows."""
+    batch, subset, one = fitted.batch, fitted.subsets[index], slice(index, index + 1)
+    rotations, calibrates = fitted.found.rotations[index], batch.calibrates[index]
+    whole = subset == len(task.splits)
+    if whole:
+        validation.rotations, validation.y_loadings = batch.to_variables(rotations), fitted.found.y_loadings[index]
+        validation.y_units = batch.y_units[0][index], batch.y_units[1][index]
+    with_error = whole and task.options.rmsec
+    scores = batch.scores(index, rotations)
+
+    if task.method == "pca":
+        validation.calibration_squares = _unexplained(fitted, index, scores) if with_error else None
+        return
+    if task.method == "lwr":
+        predict = _local_predictor(task, fitted, index, scores.T)
+        if not whole:
+            _keep_predictions(task, validation, fitted, predict(batch.tests.rows[index])[None], one)
+    if not (automatic or with_error):
+        return
+    own = predict(np.arange(len(calibrates))) if task.method == "lwr" else _linear(task, fitted, one, scores[None])[0]
+    if automatic:
+        members, prior = fitted.y.T * calibrates, _per_class(task, task.options.prior or [0.5])
+        validation.thresholds[subset] = automatic_thresholds(own, members, calibrates - members, prior)
+    if with_error:
+        own -= fitted.y.T
+        validation.calibration_squares = (np.square(own, out=own) @ calibrates).T
+
+
+def _unexplained(fitted: Fitted, index: int, scores: Floats) -> Floats:
+    """The last residual is formed and the dropped components added, since total less explained would lose digits."""
+    batch, pool = fitted.batch, np.arange(fitted.batch.frame.x.pool)
+    last = 0.0
+    for run in slices(len(pool), batch.dimension):
+        residual = batch.preprocessed(index, pool[run])
+        residual -= scores[:, pool[run]].T @ fitted.found.rotations[index]
+        last += np.vdot(residual, residual)
+    explained = np.vecdot(scores[:, pool], scores[:, pool])
+    return np.cumsum(np.append(last, explained[:0:-1]))[None, ::-1]
+
+
+def _local_predictor(task: Task, fitted: Fitted, index: int, scores: Floats) -> Callable[[Ints], Floats]:
+    """A function from rows of the batch to their A × Ny × rows predictions."""
+    batch, options = fitted.batch, task.options.lwr
+    calibrating = np.flatnonzero(batch.calibrates[index])
+    x = None if options.algorithm == "globalpcr" else batch.preprocessed(index, np.arange(len(scores)))
+    points = Points(unit_scores(scores, scores[calibrating]), x)
+    scale, mean = (part[index] for part in batch.y_units)
+    known, y = points[calibrating], (fitted.y[calibrating] - mean) * ratio(1, scale)
+    sizes = range(1, task.ncomp + 1)
+    return lambda rows: predict_locally(known, y, points[rows], sizes, options).T * scale[:, None] + mean[:, None]
