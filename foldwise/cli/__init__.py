@@ -2,10 +2,13 @@
 
 import click
 
-from foldwise.cli.serve import api, serve, worker
+from foldwise.cli import jobs, run, serve
+from foldwise.cli.terminal import Commands
+
+COMMANDS = [run.run, jobs.jobs, serve.serve, serve.api, serve.worker]
 
 
-@click.group(commands=[serve, api, worker], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="foldwise")
 def main() -> None:
     """Exact, fast cross-validation for chemometrics."""

@@ -113,7 +113,7 @@ def _named(table: Table, names: Array) -> Table:
 
 def _dataset(name: str, fields: Any) -> Table:
     def first_set(field: str, mode: int) -> Array:
-        cells = fields[field]  # mode × (values, title) × set
+        cells = fields[field] if field in fields.dtype.names else []  # mode × (values, title) × set
         return np.asarray(cells[mode].flat[0] if mode < len(cells) else []).ravel()
 
     table = _table(name, fields["data"], ReadOptions())

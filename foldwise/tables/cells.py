@@ -62,10 +62,10 @@ class Notation:
     stated: bool = False
 
     def read(self, text: str) -> float | None:
-        # Among decimal points, "4,235" may still be a decimal that somebody typed. Only the user can say.
-        if not self.stated and self.mark not in text and _EITHER_WAY.fullmatch(text):
-            return None
-        return number(text, self.mark)
+        if self.stated or self.mark in text:
+            return number(text, self.mark)
+        # Among decimal points, "4,23" is a decimal that somebody typed. So "4,235" may be one too, or thousands.
+        return None if _EITHER_WAY.fullmatch(text.translate(_TO_ASCII)) else any_number(text)
 
 
 def find_notation(texts: Iterable[str], *, comma_separated: bool = False) -> Notation:

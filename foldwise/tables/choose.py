@@ -63,6 +63,8 @@ def find_columns(table: Table, wanted: Sequence[Label | tuple[float, float]], fi
             first, last = map(one, ends)
             if ":" in name and first is not None and last is not None:
                 return list(range(min(first, last), max(first, last) + 1))
+        if "," in name:
+            return [column for part in name.split(",") for column in some(part)]
         raise _unknown(table, f"no column {quote(name)}", field)
 
     return list(dict.fromkeys(column for entry in dict.fromkeys(wanted) for column in some(entry)))
@@ -83,6 +85,6 @@ def _unknown(table: Table, missing: str, field: str) -> InputError:
     message = f"For {field}, there is {missing}. The table has {', and '.join(filter(None, has))}."
     if not table.read_as.header and table.read_as.decimal:
         message += " No header was found: set `header` to its row."
-    elif table.read_as.encoding in ("cp1252", "cp1251") and not (message + missing).isascii():
+    elif table.read_as.encoding == "cp1252" and not (message + missing).isascii():
         message += " If those names look garbled, set `encoding`."
     return InputError("unknown_column", message, field=field)

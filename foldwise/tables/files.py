@@ -18,6 +18,7 @@ from foldwise.tables.workbook import read_workbook
 _PACKED_FORMATS = {b"PK\x03\x04": read_workbook, b"\xd0\xcf\x11\xe0": read_workbook, b"MATLAB ": read_matlab}
 _OTHER_FORMATS = (b"\x1f\x8b", b"%PDF", b"\x89PNG", b"\x89HDF", b"\xff\xd8\xff")
 _UNREADABLE = "It is damaged, protected by a password, or not one of CSV, TSV, xlsx, xls, ods, npy and mat."
+_OUT_OF_MEMORY = (b"MemoryError", b"memory allocation", b"Cell limit exceeded")  # by Python, Rust and calamine
 _REFUSED = 3
 _MOST_SECONDS = 600
 
@@ -54,7 +55,7 @@ def _read_apart(data: bytes, filename: str, options: ReadOptions, limits: JobLim
     child = subprocess.run([sys.executable, "-P", "-m", __name__, json.dumps(task)], input=data, capture_output=True)
     if child.returncode == _REFUSED:
         raise InputError(**json.loads(child.stdout))
-    if b"MemoryError" in child.stderr or b"memory allocation" in child.stderr:
+    if any(sign in child.stderr for sign in _OUT_OF_MEMORY):
         limit = limits.max_memory_bytes
         message = f"Unpacked, it needs more memory than the limit, {limit:,} bytes (FOLDWISE_MAX_MEMORY_BYTES)."
         raise InputError("limit_exceeded", message, limit=limit)

@@ -39,7 +39,7 @@ def find_layout(head: list[Row], header: int | None) -> Layout:
     if header is None:
         header = _find_header(head, wide, numeric)
     start = header or wide[0]
-    while header and start < len(head) and (not filled[start] or _is_units(head[start], numeric)):
+    while header and start < len(head) and _is_filler(head[start], numeric):
         start += 1
     headings = head[header - 1] if header else []
     if header and start < len(head) and len(headings) <= _extent(head[start]) - 1 and _lacks_row_names(head, header):
@@ -87,11 +87,13 @@ def _is_axis(row: Row, below: list[Row], numeric: list[int], *, has_words: bool)
         return True
     others = [_numbers(other, numeric) for other in below]
     values = np.array([value for other in others for value in other if np.isfinite(value)])
-    if len(axis) < 2 or not values.size:
+    if len(axis) < 2:
         return False
+    if not values.size:
+        return min(axis) >= 100 and len(axis) >= 3 and not any(np.diff(axis, 2))
     if axis == list(range(len(axis))) and (values % 1).any():
         return True  # as pandas names columns
-    if len(axis) >= 3 and min(axis) > max(100, values.max() + 3 * np.ptp(values)):
+    if len(axis) * len(others) >= 3 and min(axis) > max(100, values.max() + 3 * np.ptp(values)):
         return True
     if len(axis) >= 5 and not any(value % 1 for value in axis) and np.mean(values % 1 > 0) > 0.5:
         return True
@@ -114,6 +116,15 @@ def _is_units(row: Row, numeric: list[int]) -> bool:
     if any(map(stands_for_number, cells)):
         return False
     return row[0].lower() in ("unit", "units") or (bool(cells) and all(map(_UNIT.fullmatch, cells)))
+
+
+def _is_filler(row: Row, numeric: list[int]) -> bool:
+    """Below the header: a row of units, known by their look or by its having no number and no sample's name."""
+    if not any(row):
+        return True
+    labels = [cell for column, cell in enumerate(row) if column == 0 or column not in numeric]
+    is_nameless = len(numeric) > 1 and all(map(is_missing, labels)) and not any(map(stands_for_number, row))
+    return is_nameless or _is_units(row, numeric)
 
 
 def _lacks_row_names(head: list[Row], header: int) -> bool:

@@ -93,13 +93,17 @@ def _kind(table: Table, index: int) -> Kind:
 
 def id_column(table: Table) -> int | None:
     """The column that names the samples: by its heading, or else a first column of distinct labels."""
-    candidates = table.of_kind("label", "text")
+    candidates = [index for index in table.of_kind("label", "text") if _has_values(table, index)]
     named = [index for index in candidates if _SAMPLE_HEADING.fullmatch(_words(table.columns[index].heading))]
     if named:
         return max(named, key=lambda index: len(set(table.labels(index))))
     if candidates[:1] != [0] or len(table.columns) == 1:
         return None
     return 0 if not table.columns[0].heading or len(set(table.labels(0))) == len(table.rows) else None
+
+
+def _has_values(table: Table, index: int) -> bool:
+    return bool(table.columns[index].texts) or not np.isnan(table.values[:, index]).all()
 
 
 def default_x(table: Table) -> list[int]:

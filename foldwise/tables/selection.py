@@ -169,13 +169,19 @@ def _unused_columns(parts: Mapping[str, Part]) -> list[str]:
 
 
 def _numbers_left_out(parts: Mapping[str, Part]) -> list[Notice]:
-    """Where x is "the numbers", a number that was taken for a label must not go missing unnoticed."""
+    """A column that the user may well have meant as a predictor must not go missing unnoticed."""
     x = parts["x"]
-    chosen = [part.columns for field, part in parts.items() if part.table is x.table and field != "samples"]
-    plain_id = [x.ids] if x.ids is not None and names_a_label(x.table.columns[x.ids].heading) else []
-    labels = x.table.names(sorted(set(x.table.of_kind("label")).difference(plain_id, *chosen)))
-    message = f"Taken for labels, and not used as predictors: {listed(labels)}. To use one, name the columns of x."
-    return [Notice(code="columns_left_out", message=message)] if labels and not x.table.of_kind("axis") else []
+    table, axis = x.table, x.table.of_kind("axis")
+    if axis:
+        reason = "Not named like the wavelengths beside them"
+        doubtful = [at for at in table.of_kind("number") if axis[0] < at < axis[-1] or not table.columns[at].heading]
+    else:
+        reason = "Taken for labels"
+        doubtful = [at for at in table.of_kind("label") if at != x.ids or not names_a_label(table.columns[at].heading)]
+    chosen = [part.columns for field, part in parts.items() if part.table is table and field != "samples"]
+    names = table.names(sorted(set(doubtful).difference(*chosen)))
+    message = f"{reason}, and not used as predictors: {listed(names)}. To use one, name the columns of x."
+    return [Notice(code="columns_left_out", message=message)] if names else []
 
 
 def _repeated_ids(part: Part, samples: list[str]) -> list[Notice]:

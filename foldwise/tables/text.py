@@ -1,5 +1,6 @@
 """CSV, TSV and their relatives."""
 
+import codecs
 import csv
 import io
 import re
@@ -7,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+import chardet
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from foldwise.spec.datasets import Delimiter, ReadOptions
@@ -20,8 +21,8 @@ from foldwise.tables.layout import HEAD_ROWS, Layout, Row, find_layout, too_many
 from foldwise.tables.roles import axis_positions, names_a_label
 from foldwise.tables.table import Table, check_size
 
-# A table of numbers has too few letters to tell more code pages apart, and the wrong one garbles a common name.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251"]
+# A table of numbers has too few letters to tell code pages apart: given more, detectors garble even "Müller".
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _CHARACTERS: dict[Delimiter, str] = {"tab": "\t", ";": ";", ",": ",", "|": "|", "space": " "}
 _HEAD_CHARACTERS = 100_000
 _CHUNK_CELLS = 4_000_000
@@ -29,15 +30,18 @@ _MOST_ID_COLUMNS = 16
 
 
 def read_text(data: bytes, options: ReadOptions, max_cells: int) -> Table:
-    decoded = from_bytes(data, cp_isolation=[options.encoding] if options.encoding else _ENCODINGS, threshold=10).best()
-    if decoded is None:
-        message = "It is not text in a known encoding. Save it as UTF-8 CSV, xlsx, npy or mat, or set `encoding`."
-        raise InputError("unreadable_file", message, field="encoding")
-    utf8 = str(decoded).replace("\0", "").encode()
+    encoding = (
+        options.encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    )
+    try:
+        utf8 = data.decode(encoding or "utf-8").replace("\0", "").encode()
+    except UnicodeError:
+        message = "It is not text in the expected encoding. Save it as UTF-8 CSV, xlsx, npy or mat, or set `encoding`."
+        raise InputError("unreadable_file", message, field="encoding") from None
     lines = list(_head_lines(_lines(utf8), options.header or 0))
     check_size(1, max((line.count(mark) for line in lines for mark in _CHARACTERS.values()), default=0), max_cells)
     delimiter = options.delimiter or _find_delimiter(lines)
-    read_as = options.model_copy(update={"delimiter": delimiter, "encoding": decoded.encoding})
+    read_as = options.model_copy(update={"delimiter": delimiter, "encoding": codecs.lookup(encoding or "utf-8").name})
     try:
         if options.transpose:
             rows = list(_split(_lines(utf8), delimiter))
