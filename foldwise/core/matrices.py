@@ -9,7 +9,7 @@ from foldwise.core.arrays import AnyArray, Floats
 from foldwise.spec.errors import InputError, quote
 
 _LONGEST_CLASS_NAME = 200
-_SEQUENCE = list | tuple | np.ndarray
+_SEQUENCE = (list, tuple, np.ndarray)
 
 
 def as_x(value: Any) -> Floats:

@@ -147,7 +147,7 @@ def _tasks(request: Request, x: Floats, responses: Responses, codes: Ints) -> tu
     chain = plan_chain(x_steps, x.shape[1], request.samples, request.variables)
     y_power = max((POWERS[step.name] for step in y_steps), default=None)
     parts = [slice(j, j + 1) for j in range(y.shape[1])] if options.per_response else [slice(0, y.shape[1])]
-    splits = [build_splits(codes, ~np.isnan(y[:, columns]).any(axis=1)) for columns in parts]
+    splits = [build_splits(codes, np.isnan(y[:, columns]).sum(axis=1) == 0) for columns in parts]
     variable_groups = np.zeros(0, np.intp)
     if method == "pca":
         count = count_splits(options.pcacvi, len(chain.columns), "options.pcacvi", "variables")

@@ -18,7 +18,7 @@ def replicate_pairs(x: Floats, rows: Ints, y: Floats | None) -> Ints:
     key = np.einsum("ij,j->i", sample, probe(sample.shape[1]))
     pairs = _neighbours(np.argsort(key))
     pairs = pairs[key[pairs[:, 0]] == key[pairs[:, 1]]]
-    copies = pairs[[np.array_equal(x[rows[a]], x[rows[b]]) for a, b in pairs]]
+    copies: Ints = pairs[[np.array_equal(x[rows[a]], x[rows[b]]) for a, b in pairs]]
     if y is None:
         return copies
     order = np.argsort(y[:, 0], kind="stable")

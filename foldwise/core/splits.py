@@ -56,7 +56,8 @@ def build_splits(codes: Ints, known: Bools) -> Splits:
     pool = np.flatnonzero(known & ~never_calibrates & (codes[0] != UNUSED))
     used = np.concatenate([pool, np.flatnonzero(known & never_calibrates)])
     always_tested = np.arange(len(pool), len(used))
-    subsets, tests, iteration, code = [], [], [], []
+    subsets, tests, iteration = [], [], []
+    code: list[int] = []
     for number, vector in enumerate(codes, 1):
         numbers = np.unique(vector[vector > 0]) if (vector > 0).any() else np.ones(1, np.intp)
         held = np.flatnonzero(vector[pool] > 0)

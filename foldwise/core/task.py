@@ -54,4 +54,4 @@ class Task:
 def _histogram_weights(y: Floats) -> Floats:
     places = (y - y.min()) / (np.ptp(y) or 1) * _HISTOGRAM_BINS
     bins = np.minimum(places.astype(int), _HISTOGRAM_BINS - 1)
-    return 1 / np.bincount(bins)[bins]
+    return np.asarray(1 / np.bincount(bins)[bins])

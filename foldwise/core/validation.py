@@ -105,7 +105,7 @@ def _record(task: Task, validation: Validation, fitted: Fitted, advance: Callabl
         _record_one(task, validation, fitted, index, automatic)
         advance(1)
     if not (gain := batch.frame.x.gain if batch.x.gain is None else batch.x.gain).all():
-        for index in np.flatnonzero(accepted):
+        for index in map(int, np.flatnonzero(accepted)):
             validation.constant[int(subsets[index])] = np.flatnonzero(np.atleast_2d(gain)[index] == 0)
     return accepted
 

@@ -49,7 +49,7 @@ class Axes:
 
 
 def _most_axes(data: Data) -> int:
-    return max(1, min(np.count_nonzero(data.row_weights) - data.centred, data.z.shape[1]))
+    return max(1, min(int(np.count_nonzero(data.row_weights)) - data.centred, data.z.shape[1]))
 
 
 def principal_axes(data: Data, exact: bool) -> Axes:
@@ -81,7 +81,7 @@ def _singular(data: Data, unit: Floats) -> tuple[Floats, Floats]:
     reduced = np.empty((0, width))
     for rows in slices(data.pool, min(width, 2**17 // width)):
         reduced = np.vstack([reduced, data.weighted(rows)[:, order] * unit[order]])
-        reduced = np.linalg.qr(reduced, mode="r") if len(reduced) > 1.5 * width else reduced
+        reduced = np.asarray(np.linalg.qr(reduced, mode="r")) if len(reduced) > 1.5 * width else reduced
     _, singular, sorted_axes = np.linalg.svd(reduced, full_matrices=False)
     axes = sorted_axes[:, np.argsort(order)]
     data_noise = ROUNDING * np.sqrt(data.row_weights.sum() * (axes**2 @ (data.size * unit) ** 2))
@@ -109,7 +109,7 @@ def whiten(data: Data, exact: bool) -> Whitener:
     if exact:
         values, vectors = _singular(data, unit)
     else:
-        values, vectors = _eigen(data.gram() * unit * unit[:, None], max(1, np.count_nonzero(unit)))
+        values, vectors = _eigen(data.gram() * unit * unit[:, None], max(1, int(np.count_nonzero(unit))))
     matrix = vectors * unit * ratio(1, np.sqrt(values))[:, None]
     if len(values) < np.count_nonzero(unit):
         row_space = np.linalg.qr((vectors * lengths).T).Q

@@ -101,7 +101,7 @@ class Batch(ABC):
         return None
 
     def _sums(self, block: Block, held: Floats) -> Floats:
-        return block.sums - np.vecmat(self.dropped, held)
+        return np.asarray(block.sums - np.vecmat(self.dropped, held))
 
     def _squares(self, block: Block, held: Floats) -> Floats:
         return block.squares - column_squares(held, self.dropped)
@@ -110,7 +110,7 @@ class Batch(ABC):
         spread = squares - self.total_weight * mean**2 if block.centred else squares
         rows = self.tests.calibrating[:, None]
         gain = gains(spread / self.total_weight, block.size, rows, block.power) if block.power else None
-        return Moments(mean, gain, ~(spread >= _LEAST_KEPT * block.squares).all(axis=1))
+        return Moments(mean, gain, np.asarray(~(spread >= _LEAST_KEPT * block.squares).all(axis=1)))
 
     def _x_sums(self) -> Floats:
         x = self.frame.x

@@ -1,8 +1,9 @@
 """The data that a set of subsets share: centred once, with the sums from which each subset's own follow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from foldwise.core.arrays import Floats, Ints, column_squares, slices
 from foldwise.core.chains import Rows, rounding_size
 from foldwise.core.engine.axes import Axes, Whitener, principal_axes, whiten
 from foldwise.core.scaling import centre, gains
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -105,15 +108,10 @@ class Frame:
     """For MSC in each subset: the rows less their own means. `x` then holds them, corrected on the pool, uncentred."""
     reweigh: Callable[[Ints], Floats | None] | None = None
     """For weights that differ between subsets: those of the given calibration rows."""
-    _crosses: list[tuple[Floats, Floats]] = field(default_factory=list, init=False)
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
-    def pool_cross(self, coordinates: Floats) -> Floats:
-        """Y'WZ over the pool, for x in the given coordinates."""
-        if not (self._crosses and self._crosses[0][0] is coordinates):
-            self._crosses[:] = [(coordinates, (self.y.z.T * self.y.row_weights) @ coordinates)]
-        return self._crosses[0][1]
-
-    @property
-    def rows_differ(self) -> bool:
-        """Whether a row's weight or scale depends on the subset, so that no sum over the pool can be shared."""
-        return self.scatter is not None or self.reweigh is not None
+    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        """The result of `work`, which every batch of subsets would otherwise repeat."""
+        if key not in self._memo:
+            self._memo[key] = work()
+        return cast(T, self._memo[key])

@@ -77,7 +77,8 @@ class GramBatch(Batch):
     def _raw_cross(self) -> Floats:
         y = self.frame.y
         held_y = y.z[self.tests.rows] * self.dropped[:, :, None]
-        return self.frame.pool_cross(self.coordinates) - combine(held_y.mT, self.held)
+        pool = self.frame.once((type(self), self.exact), lambda: (y.z.T * y.row_weights) @ self.coordinates)
+        return pool - combine(held_y.mT, self.held)
 
     def lost(self, scores: Floats) -> Floats:
         """X'X falls short of the pool's by H' lost(H')', H being the test rows; `scores` is F × k × t.

@@ -32,7 +32,7 @@ def unit_scores(scores: Floats, calibration: Floats) -> Floats:
 
 def predict_locally(known: Points, y: Floats, new: Points, sizes: range, options: Lwr) -> Floats:
     """New rows × Ny × sizes. Beyond the rank of the scores, the last real model stands."""
-    rank = max(1, np.count_nonzero(known.scores.any(axis=0)))
+    rank = max(1, int(known.scores.any(axis=0).sum()))
     real = np.minimum(sizes, rank)
     predictions = np.empty((len(new.scores), y.shape[1], len(sizes)))
     width = rank if known.x is None else known.x.shape[1]

@@ -16,20 +16,19 @@ def mlr(batch: Batch, ncomp: int) -> Components:
     x = batch.frame.x
     whitener = x.whitener(batch.exact)
     rank, width = whitener.matrix.shape
-    # A unique solution does not depend on the columns' scales, so each subset's scaling is undone, then redone.
-    unscale = 1.0 if batch.x.gain is None else ratio(1, batch.x.gain)[:, None]
-    cross = times(batch.cross() * unscale, whitener.matrix.T)
+    start, gradient = _from_pool_solution(batch, whitener.matrix)
+    cross = times(gradient, whitener.matrix.T)
     held = times(batch.held, whitener.matrix.T) if batch.dropped.any() else None
     interpolates = rank == x.pool - x.centred
 
     if held is None:
-        coefficients, growth = times(cross, whitener.matrix), np.ones(batch.size)
+        coefficients, growth = start + times(cross, whitener.matrix), np.ones(batch.size)
     elif interpolates:
         lost_directions = times(held, whitener.matrix) * (batch.dropped > 0)[:, :, None]
-        coefficients, growth = _without(times(cross, whitener.matrix), lost_directions, batch.dropped == 0)
+        coefficients, growth = _without(start + times(cross, whitener.matrix), lost_directions, batch.dropped == 0)
     else:
         solution, growth = _downdated_solve(batch, held, cross)
-        coefficients = times(solution, whitener.matrix)
+        coefficients = start + times(solution, whitener.matrix)
 
     condition = np.sqrt(whitener.condition) if batch.exact else whitener.condition
     # Where many solutions fit, the shortest does depend on the scales.
@@ -37,7 +36,29 @@ def mlr(batch: Batch, ncomp: int) -> Components:
     noise = EPS * ratio(x.size, np.sqrt(x.squares / x.pool)).max() * np.sqrt(whitener.condition)
     doubtful = batch.x.swamped | batch.y.swamped | rescaled | (noise > 1e-3 and not batch.exact)
     error = np.where(doubtful, np.inf, EPS * condition * growth)
-    return unsized(coefficients * unscale, error, deficient=rank < width or (interpolates and held is not None))
+    # A unique solution does not depend on the columns' scales, so each subset's own can be applied last.
+    if batch.x.gain is not None:
+        coefficients *= ratio(1, batch.x.gain)[:, None]
+    if batch.y.gain is not None:
+        coefficients *= batch.y.gain[:, :, None]
+    return unsized(coefficients, error, deficient=rank < width or (interpolates and held is not None))
+
+
+def _from_pool_solution(batch: Batch, whitener: Floats) -> tuple[Floats, Floats]:
+    """The pool's coefficients b, and each subset's (y - X b)'X. Solving for a correction keeps the digits of b."""
+    x, y = batch.frame.x, batch.frame.y
+
+    def solve_pool() -> tuple[Floats, Floats, Floats]:
+        start = (y.z.T * y.row_weights) @ x.z @ whitener.T @ whitener
+        residuals = (y.z - x.z @ start.T) * x.row_weights[:, None]
+        return start, residuals, residuals.T @ x.z
+
+    start, residuals, pool = batch.frame.once(("least squares", batch.exact), solve_pool)
+    gradient = pool - combine((residuals[batch.tests.rows] * batch.tests.valid[:, :, None]).mT, batch.held)
+    if x.centred or y.centred:
+        offset = batch.y.mean - x.centred * batch.x.mean @ start.T
+        gradient -= (batch.total_weight * offset)[:, :, None] * batch.x.mean[:, None]
+    return start, gradient
 
 
 def _downdated_solve(batch: GramBatch, held: Floats, cross: Floats) -> tuple[Floats, Floats]:
