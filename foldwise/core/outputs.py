@@ -33,6 +33,8 @@ class Outputs:
     source: dict[str, Any] | None
     """How a file was read, with the reader's own `warnings`."""
     plot = None
+    statistics = selection = jackknife = diagnostics = diagnostics_per_response = None
+    cvclass = confusion = permutation = None
 
     @property
     def method(self) -> str:

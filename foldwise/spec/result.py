@@ -3,12 +3,11 @@
 from pydantic import JsonValue
 
 from foldwise.spec.base import Label, Schema
+from foldwise.spec.decisions import Diagnostics, Jackknife, Permutation, Selection, Statistics, Table
 from foldwise.spec.errors import Notice
 from foldwise.spec.model import ModelDocument
 from foldwise.spec.options import MethodName
 
-Values = list[float | None]
-Table = list[Values]
 Cube = list[Table]
 
 LIST_OUTPUT = ("press", "cumpress", "rmsecv", "rmsec", "cvpred", "misclassed")
@@ -67,6 +66,22 @@ class ResultDocument(Schema):
     """Iterations × M: the subsets that were used, in a form that can be submitted again."""
     subsets: Subsets
     """Which subset is which."""
+    statistics: Statistics | None
+    """Q², bias and other figures of merit. Null for `pca`."""
+    selection: Selection
+    """How many components to use."""
+    jackknife: Jackknife | None
+    """With that option and at least two subsets in each iteration: tests of the coefficients."""
+    diagnostics: Diagnostics | None
+    """Unusual rows and important variables. Null where `per_response` gives several models."""
+    diagnostics_per_response: list[Diagnostics] | None
+    """Where `per_response` gives several models: the diagnostics of each, with Ny = 1, at its own suggested size."""
+    cvclass: list[Label | None] | None
+    """Discriminant mode, M: each tested row's class at the suggested size; 1 or 0 if y is one column of those."""
+    confusion: list[list[int]] | None
+    """Test predictions at that size, true class × predicted class, in the order of `classes`; or 0, then 1."""
+    permutation: Permutation | None
+    """With `permutations`: whether the model beats chance."""
     y: Table | None
     """M × Ny: y as it was modelled; in discriminant mode, a column of 0 and 1 for each class."""
     samples: list[Label] | None
