@@ -2,6 +2,8 @@
 
 import numpy as np
 
+NO_SPREAD = 1e-6  # predictions of 0 and 1 that agree this closely are an exact fit, which has no density
+
 
 def class_columns(y):
     """Columns of 0 and 1 as they are; one column of other labels as a column for each class, sorted."""
@@ -14,7 +16,7 @@ def automatic_threshold(predictions, member, prior):
     """Where prior × the members' normal density rises through (1 - prior) × that of the others."""
     inside, outside = predictions[member], predictions[~member]
     midpoint = (inside.mean() + outside.mean()) / 2
-    if min(len(inside), len(outside)) < 2 or min(np.ptp(inside), np.ptp(outside)) < 1e-12:
+    if min(len(inside), len(outside)) < 2 or min(inside.std(ddof=1), outside.std(ddof=1)) <= NO_SPREAD:
         return midpoint
     log_odds = _log_density(inside - midpoint, prior) - _log_density(outside - midpoint, 1 - prior)
     a, b, c = log_odds

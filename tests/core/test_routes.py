@@ -1,0 +1,123 @@
+"""Every route of the engine, forced in turn. The cost model may pick any of them, so none may be wrong."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from foldwise.core import routes
+from foldwise.core.engine import lockstep
+from foldwise.core.methods.registry import METHODS
+from foldwise.spec.options import LINEAR, PLS
+from tests.core.agreement import assert_close, assert_matches_refit, crossval, spread
+from tests.core.samples import seeded, spectra, splitting
+from tests.reference_data import dataset
+from tests.refit import refit
+
+ALONE = "each subset alone"
+
+
+@pytest.fixture
+def forced(route, monkeypatch):
+    """Make the engine start on `route` wherever that applies. What its guard then refuses goes on as usual."""
+    choose = routes.choose
+
+    def force(shape, careful):
+        if route in routes.candidates(shape, careful):
+            return route
+        later = route in routes.candidates(shape, careful=True)
+        return choose(shape, careful) if careful and route != ALONE and not later else None
+
+    monkeypatch.setattr(routes, "choose", force)
+
+
+def applies(route, method, preprocessing=1, scheme="loo"):
+    work = METHODS[method].work
+    shape = routes.Shape(work, 30, 30, 1, 3, 10, 1 if scheme == "loo" else 5, preprocessing == 2, False)
+    return route == ALONE or route in routes.candidates(shape, False) + routes.candidates(shape, True)
+
+
+def routed(methods, preprocessings, schemes):
+    cases = [
+        (route, method, preprocessing, scheme)
+        for route in [*routes.ROUTES, ALONE]
+        for method in methods
+        for preprocessing in preprocessings
+        for scheme in schemes
+        if applies(route, method, preprocessing, scheme)
+    ]
+    return pytest.mark.parametrize(("route", "method", "preprocessing", "scheme"), cases)
+
+
+@pytest.mark.usefixtures("forced")
+@routed(["sim", "nip", "pcr", "mlr", "cls", "pca"], [0, 1, 2], ["loo", "uneven"])
+@pytest.mark.parametrize("shape", [(20, 6), (13, 24)], ids=["tall", "wide"])
+def test_agrees_with_refit(route, method, preprocessing, scheme, shape):
+    rng = seeded(route, method, preprocessing, scheme, shape)
+    x, y = spectra(*shape, 2, rng)
+    assert_matches_refit(x, y, method, ncomp=3, preprocessing=preprocessing, **splitting(scheme, len(x), rng))
+
+
+@pytest.mark.usefixtures("forced")
+@routed(["sim"], [0, 1, 2], ["loo", "uneven"])
+def test_weights_agree_with_refit(route, method, preprocessing, scheme):
+    x, y = spectra(20, 12, 2)
+    options = {"preprocessing": preprocessing, "weights": np.resize([1, 0, 2, 30, 0.1, 1], 20)}
+    assert_matches_refit(x, y, method, ncomp=4, **options, **splitting(scheme, 20, seeded(route)))
+
+
+@pytest.mark.usefixtures("forced")
+@routed(["pcr", "correlationpcr"], [1, 2], ["loo", "vet"])
+def test_few_components_of_many_variables(route, method, preprocessing, scheme):
+    """This is the shape for which eigenvectors are found by iteration."""
+    x, y = spectra(160, 150, 2)
+    cvi = np.arange(160) % 4 + 1 if scheme == "vet" else np.where(np.arange(160) < 4, np.arange(160) + 1, -1)
+    result = crossval(x, y, method, cvi, 5, preprocessing=preprocessing)
+    assert_close(result.cvpred, _refit_of_many_variables(method, preprocessing, tuple(cvi)), spread(y), "cvpred")
+
+
+@cache
+def _refit_of_many_variables(method, preprocessing, cvi):
+    return refit(*spectra(160, 150, 2), method, cvi, 5, preprocessing=preprocessing).cvpred
+
+
+@cache
+def tecator_case(method, preprocessing, scheme, factor):
+    """Tecator with its first row times `factor`, its subsets, and the refit's predictions for the first three."""
+    x, y, _, _ = dataset("tecator")
+    x[0] *= factor
+    cvi = np.arange(len(x)) % (len(x) if scheme == "loo" else 10) + 1
+    return x, y, cvi, refit(x, y, method, np.where(cvi <= 3, cvi, -1), 60, preprocessing=preprocessing).cvpred
+
+
+@pytest.mark.usefixtures("forced")
+@routed([*PLS, "pcr", "mlr"], [1, 2], ["loo", "vet"])
+@pytest.mark.parametrize("factor", [1, 10_000])
+def test_tecator_at_sixty_components(route, method, preprocessing, scheme, factor):
+    """Unguarded, a Gram matrix loses every digit here, and so does taking the huge row out of a sum."""
+    x, y, cvi, expected = tecator_case(method, preprocessing, scheme, factor)
+    result = crossval(x, y, method, np.where(cvi <= 3, cvi, -1), 60, preprocessing=preprocessing, jackknife=False)
+    assert_close(result.cvpred[1:], expected[1:], spread(y), "cvpred")
+    assert_close(result.cvpred[0], expected[0], spread(y) * factor, "cvpred of the first row")
+
+
+@pytest.mark.parametrize("factor", [1, 10_000])
+@pytest.mark.parametrize("scheme", ["loo", "vet"])
+@pytest.mark.parametrize("method", LINEAR)
+def test_tecator_at_sixty_components_on_the_chosen_route(method, scheme, factor):
+    x, y, cvi, expected = tecator_case(method, 1, scheme, factor)
+    result = crossval(x, y, method, cvi, 60, jackknife=False)
+    rows = np.flatnonzero(cvi <= 3)[1:]
+    assert_close(result.cvpred[rows], expected[rows], spread(y), "cvpred")
+
+
+@pytest.mark.usefixtures("forced")
+@pytest.mark.parametrize("route", routes.ROUTES)
+def test_forcing_reaches_the_route_and_easy_data_stay_on_it(route, monkeypatch):
+    """Else the tests above could pass on the fallback alone."""
+    made, original = [], lockstep._attempt
+    monkeypatch.setattr(
+        lockstep, "_attempt", lambda *given, **named: made.append(given[2]) or original(*given, **named)
+    )
+    crossval(*spectra(20, 6), "sim" if applies(route, "sim") else "mlr", ["loo"], 3)
+    assert set(made) == {route}
