@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.arrays import Floats, ratio
+from foldwise.core.decisions.distances import Distances
 from foldwise.core.part import Part
 from foldwise.core.problem import Problem
 from foldwise.spec.model import MODEL_FORMAT
@@ -13,7 +14,10 @@ from foldwise.spec.options import LINEAR
 from foldwise.spec.steps import resolve_chains
 
 
-def model_document(problem: Problem, parts: Sequence[Part], detail: dict[str, Floats | None]) -> dict[str, Any]:
+def model_document(
+    problem: Problem, calibrations: Sequence[Distances], exclusive: bool, detail: dict[str, Floats | None]
+) -> dict[str, Any]:
+    parts = [distances.part for distances in calibrations]
     request, task = problem.request, parts[0].task
     if request.model:
         return {**request.model.model_dump(mode="json"), "detail": detail}
@@ -30,11 +34,12 @@ def model_document(problem: Problem, parts: Sequence[Part], detail: dict[str, Fl
         "variables": request.variables,
         "responses": problem.responses.names,
         "classes": problem.responses.classes,
+        "exclusive": exclusive,
         "preprocessing": {"x": x_steps, "y": y_steps if task.y.size else [], "center": False},
         "lwr": task.options.lwr.model_dump() if task.method == "lwr" else None,
         "coefficients": np.concatenate(coefficients) if linear else None,
         "raw": _raw_equation(parts, width) if linear and task.chain.is_linear else None,
-        "fits": [_fit(part) for part in parts],
+        "fits": [_fit(distances) for distances in calibrations],
         "detail": detail,
     }
 
@@ -49,7 +54,8 @@ def _raw_equation(parts: Sequence[Part], width: int) -> dict[str, Floats]:
     return {"coefficients": np.concatenate(coefficients), "intercept": np.concatenate(intercepts)}
 
 
-def _fit(part: Part) -> dict[str, Any]:
+def _fit(distances: Distances) -> dict[str, Any]:
+    part = distances.part
     task, calibration, (y_scale, y_mean) = part.task, part.calibration, part.validation.y_units
     pool, neighbours = task.splits.pool, None
     if task.method == "lwr":
@@ -63,7 +69,8 @@ def _fit(part: Part) -> dict[str, Any]:
         "rotations": calibration.rotations,
         "loadings": calibration.loadings,
         "y_loadings": np.zeros((task.ncomp, len(y_mean))) if neighbours else calibration.y_loadings,
-        "score_variances": np.vecdot(calibration.scores.T, calibration.scores.T) / max(1, pool - 1),
+        "score_variances": distances.variances,
+        "limits": distances.new_row_limits(),
         "thresholds": part.validation.thresholds[-1] if task.discriminant else None,
         "neighbours": neighbours,
     }

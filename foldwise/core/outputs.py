@@ -10,16 +10,25 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import AnyArray, Floats, Ints
 from foldwise.core.cautions import run_warnings
+from foldwise.core.decisions.classes import Classification, are_exclusive
+from foldwise.core.decisions.curve import Curve
+from foldwise.core.decisions.diagnostics import diagnostics
+from foldwise.core.decisions.distances import Distances
+from foldwise.core.decisions.jackknife import jackknife
+from foldwise.core.decisions.permutation import Reruns, permutation_test
+from foldwise.core.decisions.selection import Choice, selection_warnings
+from foldwise.core.decisions.statistics import statistics
 from foldwise.core.model import model_document
 from foldwise.core.names import named
 from foldwise.core.part import Part
 from foldwise.core.problem import Problem
 from foldwise.core.summary import summary_table
+from foldwise.spec.splits import UNUSED
 
 
-def join(arrays: Iterable[Floats | None], axis: int = 0) -> Floats | None:
+def join(arrays: Iterable[AnyArray | None], axis: int = 0) -> AnyArray | None:
     """The parts' arrays side by side along their y axis; None if they have none."""
     present = [array for array in arrays if array is not None]
     return None if not present else present[0] if len(present) == 1 else np.concatenate(present, axis)
@@ -29,12 +38,12 @@ def join(arrays: Iterable[Floats | None], axis: int = 0) -> Floats | None:
 class Outputs:
     problem: Problem
     parts: tuple[Part, ...]
+    reruns: tuple[Reruns, ...]
+    """With `permutations`, one for each part."""
     seconds: float
     source: dict[str, Any] | None
     """How a file was read, with the reader's own `warnings`."""
     plot = None
-    statistics = selection = jackknife = diagnostics = diagnostics_per_response = None
-    cvclass = confusion = permutation = None
 
     @property
     def method(self) -> str:
@@ -87,6 +96,72 @@ class Outputs:
         sizes = np.max([part.task.splits.sizes for part in self.parts], axis=0)
         return {"iteration": splits.iteration, "code": splits.code, "size": sizes}
 
+    @cached_property
+    def _choices(self) -> list[Choice]:
+        return [Choice(Curve(part)) for part in self.parts]
+
+    @property
+    def _suggested(self) -> list[int]:
+        return [choice.suggested for choice in self._choices]
+
+    @cached_property
+    def _distances(self) -> list[Distances]:
+        return [Distances(part) for part in self.parts]
+
+    @cached_property
+    def _exclusive(self) -> bool:
+        """Whether y is classes, and puts each row in just one."""
+        values = self.problem.responses.values
+        return self.classes is not None and are_exclusive(values[self.problem.codes[0] != UNUSED])
+
+    @cached_property
+    def _classification(self) -> Classification | None:
+        rows = self.parts[0].task.splits.used
+        if self.classes is None or not all(np.array_equal(part.task.splits.used, rows) for part in self.parts):
+            return None
+        return Classification(self.parts, self._suggested, self._exclusive)
+
+    @property
+    def statistics(self) -> dict[str, Any] | None:
+        if self.y is None:
+            return None
+        each = [statistics(choice.curve) for choice in self._choices]
+        joined = {name: join(figures[name] for figures in each) for name in each[0]}
+        return {**joined, "accuracy": self._classification and self._classification.accuracy}
+
+    @property
+    def selection(self) -> dict[str, Any]:
+        rules = ("minimum", "one_sigma", "randomization")
+        return {
+            **{rule: join(getattr(choice, rule) for choice in self._choices) for rule in rules},
+            "suggested": max(self._suggested),
+            "per_response": self._suggested if self.problem.request.options.per_response else None,
+        }
+
+    @property
+    def jackknife(self) -> dict[str, AnyArray] | None:
+        return jackknife(self.parts)
+
+    @property
+    def diagnostics(self) -> dict[str, Any] | None:
+        return diagnostics(self._distances[0], self._suggested[0]) if len(self.parts) == 1 else None
+
+    @property
+    def diagnostics_per_response(self) -> list[dict[str, Any]] | None:
+        return list(map(diagnostics, self._distances, self._suggested)) if len(self.parts) > 1 else None
+
+    @property
+    def cvclass(self) -> list[Any] | None:
+        return self._classification.row_classes(self.classes or []) if self._classification else None
+
+    @property
+    def confusion(self) -> Ints | None:
+        return self._classification.confusion if self._classification else None
+
+    @property
+    def permutation(self) -> dict[str, Any] | None:
+        return permutation_test(self._choices, self.reruns) if self.reruns else None
+
     @property
     def y(self) -> Floats | None:
         return self.problem.responses.values if self.problem.responses.values.size else None
@@ -113,14 +188,15 @@ class Outputs:
 
     @property
     def model(self) -> dict[str, Any]:
-        return model_document(self.problem, self.parts, {"rmsecv": self.rmsecv, "rmsec": self.rmsec})
+        detail = {"rmsecv": self.rmsecv, "rmsec": self.rmsec}
+        return model_document(self.problem, self._distances, self._exclusive, detail)
 
     @property
     def summary(self) -> str | None:
         if not self.problem.request.options.display:
             return None
         columns = {"RMSECV": self.rmsecv, "RMSEC": self.rmsec, "Class error": self.classerrcv}
-        return summary_table(self.method, len(self.parts[0].task.splits), self.responses, columns)
+        return summary_table(self.method, len(self.parts[0].task.splits), self.responses, columns, self._suggested)
 
     @property
     def warnings(self) -> list[dict[str, str]]:
@@ -128,6 +204,7 @@ class Outputs:
         for column, part in enumerate(self.parts):
             subject = f"For y {named('column', column, self.responses)}: " if len(self.parts) > 1 else ""
             notices += run_warnings(part.task, part.validation, subject)
+        notices += selection_warnings(self._choices, self.responses)
         return [*(self.source or {}).get("warnings", []), *(notice.model_dump() for notice in notices)]
 
     @property

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.arguments import from_arguments
+from foldwise.core.decisions.permutation import Reruns, rerun
 from foldwise.core.engine.lockstep import share_x
 from foldwise.core.outputs import Outputs
 from foldwise.core.part import Part
@@ -47,9 +48,14 @@ def run(problem: Problem, progress: Progress | None = None, reading: dict[str, A
         if progress:
             progress((tasks_done + share) / len(problem.tasks))
 
-    parts = tuple(_run_task(task, partial(report, index)) for index, task in enumerate(problem.tasks))
-    return Result(partial(getattr, Outputs(problem, parts, perf_counter() - start, reading)))
+    done = [_run_task(problem, task, partial(report, index)) for index, task in enumerate(problem.tasks)]
+    parts, reruns = tuple(part for part, _ in done), tuple(found for _, found in done if found)
+    return Result(partial(getattr, Outputs(problem, parts, reruns, perf_counter() - start, reading)))
 
 
-def _run_task(task: Task, progress: Progress) -> Part:
-    return Part(task, validate(task, share_x(task), progress))
+def _run_task(problem: Problem, task: Task, progress: Progress) -> tuple[Part, Reruns | None]:
+    shared, own = share_x(task), 1 / (1 + task.options.permutations)
+    part = Part(task, validate(task, shared, lambda share: progress(share * own)))
+    if not task.options.permutations:
+        return part, None
+    return part, rerun(problem, task, shared, lambda share: progress(1 - (1 - share) * (1 - own)))

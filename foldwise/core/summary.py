@@ -10,15 +10,18 @@ from foldwise.core.arrays import Floats
 _WIDTH = 13
 
 
-def summary_table(method: str, subsets: int, names: Sequence[Any] | None, columns: Mapping[str, Floats | None]) -> str:
-    """One block for each y column, from Ny × A arrays."""
+def summary_table(
+    method: str, subsets: int, names: Sequence[Any] | None, columns: Mapping[str, Floats | None], sizes: Sequence[int]
+) -> str:
+    """One block for each y column, from Ny × A arrays. `sizes` has one suggested size for all, or one for each."""
     shown = {title: values for title, values in columns.items() if values is not None}
     blocks = [f"Cross-validation of {method}, {subsets} subset{'s' * (subsets != 1)}"]
     for index, figures in enumerate(np.stack(list(shown.values()), axis=2)):
         name = _printable(names[index]) if names else "x" if method == "pca" else f"y{index + 1}"
         lines = [name, "Size" + "".join(f"{title:>{_WIDTH}}" for title in shown)]
         for size, row in enumerate(figures.tolist(), 1):
-            lines.append(f"{size:>4}" + "".join(f"{value:>#{_WIDTH}.5g}" for value in row))
+            mark = "  <- suggested" if size == sizes[index % len(sizes)] else ""
+            lines.append(f"{size:>4}" + "".join(f"{value:>#{_WIDTH}.5g}" for value in row) + mark)
         blocks.append("\n".join(lines))
     return "\n\n".join(blocks)
 

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Final, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StrictBool, model_validator
 
 from foldwise.spec.base import Count, Label, Number, Schema
+from foldwise.spec.decisions import LEVELS
 from foldwise.spec.options import UNSIZED, Lwr, Method
 from foldwise.spec.steps import Chains
 
@@ -32,6 +33,15 @@ class Neighbours(Schema):
     """Rows × responses."""
 
 
+class NewRowLimits(Schema):
+    """Limits for rows that had no part in the calibration. Each is sizes × 2: the 95% limit, then the 99%."""
+
+    t2: Matrix
+    """For Hotelling's T²."""
+    q: Matrix
+    """For Q."""
+
+
 class Fit(Schema):
     """One calibration. For a preprocessed row x: scores t = x R', reconstruction t P, prediction t Q."""
 
@@ -51,6 +61,8 @@ class Fit(Schema):
     """Q: components × responses."""
     score_variances: Vector
     """The variance of each component's calibration scores."""
+    limits: NewRowLimits
+    """What `predict` judges new rows by. It has a row for each size, up to this calibration's own."""
     thresholds: Matrix | None = None
     """Discriminant mode: classes × sizes."""
     neighbours: Neighbours | None = None
@@ -92,6 +104,8 @@ class ModelDocument(Schema):
     """Names of the y columns."""
     classes: list[Label] | None
     """Discriminant mode: the class of each y column."""
+    exclusive: StrictBool
+    """Whether y was classes, with each row in just one."""
     preprocessing: Chains
     """Every step, in order."""
     lwr: Lwr | None
@@ -119,12 +133,17 @@ class ModelDocument(Schema):
         if self.raw:
             _check_shape("raw.coefficients", self.raw.coefficients, responses, self.n_variables)
             _check_shape("raw.intercept", self.raw.intercept, responses)
+        if max(len(fit.limits.t2) for fit in self.fits) != self.ncomp or (self.method in UNSIZED and self.ncomp > 1):
+            raise ValueError("ncomp must be the largest number of rows in fits.limits, and 1 for mlr and cls")
+        if len(self.fits) > 1 and any(len(fit.y_mean) != 1 for fit in self.fits):
+            raise ValueError("where there are several fits, each must have one response")
         for fit in self.fits:
             self._check_fit(fit)
         return self
 
     def _check_fit(self, fit: Fit) -> None:
-        components = len(fit.rotations) if self.method in UNSIZED else self.ncomp
+        sizes = max(1, len(fit.limits.t2))
+        components = len(fit.rotations) if self.method in UNSIZED else sizes
         width, responses = len(fit.rotations[0]) if fit.rotations else 0, len(fit.y_mean)
         if not 0 < width <= self.n_variables:
             raise ValueError(f"fits.rotations must have rows of 1 to {self.n_variables} values")
@@ -134,7 +153,9 @@ class ModelDocument(Schema):
         _check_shape("fits.loadings", fit.loadings, components, width)
         _check_shape("fits.y_loadings", fit.y_loadings, components, responses)
         _check_shape("fits.score_variances", fit.score_variances, components)
-        _check_shape("fits.thresholds", fit.thresholds, responses, self.ncomp)
+        _check_shape("fits.thresholds", fit.thresholds, responses, sizes)
+        _check_shape("fits.limits.t2", fit.limits.t2, sizes, len(LEVELS))
+        _check_shape("fits.limits.q", fit.limits.q, sizes, len(LEVELS))
         if (fit.thresholds is None) != (self.classes is None) or (fit.neighbours is None) != (self.lwr is None):
             raise ValueError("fits.thresholds goes with classes, and fits.neighbours with lwr")
         if fit.neighbours and self.lwr:

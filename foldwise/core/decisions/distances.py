@@ -1,0 +1,144 @@
+"""How far the calibration rows lie from the centre of the model (T²) and from its plane (Q), and the limits of both."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import betaincinv, fdtri, ndtri, stdtrit
+
+from foldwise.core.arrays import Floats, Ints, column_squares, ratio
+from foldwise.core.part import Part
+from foldwise.spec.decisions import LEVELS
+
+_Q_ROUNDING = 1e-13
+"""Q below this share of a typical row's sum of squares is rounding error."""
+_GROSS = 7.5
+"""Median absolute deviations, about 5 standard deviations: a row beyond that has no say in a limit for Q."""
+NO_FREEDOM = 1e-9
+"""A row whose leverage is this close to 1 has a component to itself."""
+
+
+@dataclass(frozen=True)
+class Distances:
+    """Arrays are over the pool and, for sizes, over the A models."""
+
+    part: Part
+
+    @cached_property
+    def weights(self) -> Floats:
+        """They sum to `rows`."""
+        weights = self.part.task.weights(slice(self.part.task.splits.pool))
+        return np.ones(self.part.task.splits.pool) if weights is None else weights / weights[weights > 0].mean()
+
+    @cached_property
+    def rows(self) -> int:
+        return int(np.count_nonzero(self.weights))
+
+    @cached_property
+    def centred(self) -> bool:
+        return self.part.task.chain.split()[2] is not None
+
+    @cached_property
+    def variances(self) -> Floats:
+        """Of each component's scores."""
+        return column_squares(self.part.calibration.scores, self.weights) / max(1, self.rows - 1)
+
+    @cached_property
+    def components(self) -> Ints:
+        """How many real components each size has."""
+        return self._totals((self.variances > 0)[None] * 1.0)[0].astype(np.intp)
+
+    @cached_property
+    def t2(self) -> Floats:
+        return self._totals(self.part.calibration.scores**2 * ratio(1, self.variances))
+
+    @cached_property
+    def leverage(self) -> Floats:
+        return self.as_leverage(self.t2) * self.weights[:, None]
+
+    def as_leverage(self, t2: Floats) -> Floats:
+        return self.centred / self.rows + t2 / max(1, self.rows - 1)
+
+    @cached_property
+    def q(self) -> Floats:
+        """|x - t P|² = |x|² - 2 t·(P x) + t P P' t, which needs no residual matrix for any size."""
+        calibration = self.part.calibration
+        removed = scores = calibration.scores
+        if (overlaps := self._overlaps) is not None:
+            earlier = scores @ (np.triu(overlaps) + np.triu(overlaps, 1))
+            removed = 2 * (calibration.x @ calibration.loadings.T) - earlier
+        q = self._squares[:, None] - self._totals(scores * removed)
+        return np.where(q > _Q_ROUNDING * self._squares[:, None], q, 0)
+
+    def t2_limits(self, size: int) -> Floats:
+        n, a = self.rows, self.components[size - 1]
+        return (n - 1) ** 2 / n * beta_limits(a, n - a - 1)
+
+    def q_limits(self, size: int) -> Floats:
+        mean, deviation = _cube_root_moments(self.q[self.weights > 0, size - 1, None])
+        return np.maximum((mean + deviation * ndtri(LEVELS)) ** 3, self._q_floor)
+
+    def new_row_limits(self) -> dict[str, Floats]:
+        """A × 2 limits for rows that had no part in the model."""
+        n, a = max(2, self.rows), np.maximum(self.components, 1)[:, None]
+        free = np.maximum(n - a, 1)
+        mean, deviation = _cube_root_moments(self._left_out_q()[self.weights > 0])
+        reach = stdtrit(n - 1, LEVELS) * np.sqrt(1 + 1 / n)
+        return {
+            "t2": a * (n**2 - 1) / (n * free) * fdtri(a, free, LEVELS),
+            "q": np.maximum((mean[:, None] + deviation[:, None] * reach) ** 3, self._q_floor),
+        }
+
+    def _left_out_q(self) -> Floats:
+        """The Q that each row would have if it had not shaped the loadings, which its own Q understates.
+
+        Without a row of scores t, residual e and leverage h, the loadings that regress x on the scores become
+        P - g'e / (1 - h), for g = t inv(T'T). The row's squared distance from their span is Q / ((1 - h)² + Q |g|²),
+        with the length of g taken in the metric inv(P P').
+        """
+        pull = self.part.calibration.scores * ratio(1, self.variances * max(1, self.rows - 1)) * self.weights[:, None]
+        if self._overlaps is not None:
+            # The triangular factor of the leading loadings is the leading part of the whole one.
+            factor = np.linalg.qr(self.part.calibration.loadings.T, mode="r")
+            pull = pull @ np.linalg.inv(factor + np.diag(np.diag(factor) == 0))
+        length, free = self._totals(pull**2), 1 - self.leverage
+        q = np.where(free > NO_FREEDOM, ratio(self.q, free**2 + self.q * length), ratio(1, length))
+        # A new value is divided by a standard deviation that it took no part in.
+        return q * (self.rows - 1) / max(1, self.rows - 3) if "autoscale" in self.part.task.chain.names else q
+
+    @cached_property
+    def _overlaps(self) -> Floats | None:
+        """P P', or None where the loadings are the rotations, and so orthonormal."""
+        calibration = self.part.calibration
+        return None if calibration.loadings is calibration.rotations else calibration.loadings @ calibration.loadings.T
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return np.asarray(np.vecdot(self.part.calibration.x, self.part.calibration.x))
+
+    @cached_property
+    def _q_floor(self) -> float:
+        return 10 * _Q_ROUNDING * float(self._squares.mean())
+
+    def _totals(self, terms: Floats) -> Floats:
+        """Rows × components terms, summed over the components of each size."""
+        count = terms.shape[1]
+        return terms @ (np.tri(count).T if self.part.task.sized else np.ones((count, 1)))
+
+
+def beta_limits(part: int, rest: int) -> Floats:
+    """The limits for the share that `part` normal squares have in a sum with `rest` more; NaN if either is 0."""
+    return np.asarray(betaincinv(part / 2, rest / 2, LEVELS)) if min(part, rest) > 0 else np.full(len(LEVELS), np.nan)
+
+
+def _cube_root_moments(q: Floats) -> tuple[Floats, Floats]:
+    """The cube root of a sum of squares is nearly normal (Wilson and Hilferty). Gross outliers are left out."""
+    roots = np.cbrt(q)
+    sample = np.sort(roots[:: max(1, len(roots) // 500) | 1], axis=0)
+    median = sample[len(sample) // 2]
+    spread = np.sort(np.abs(sample - median), axis=0)[len(sample) // 2]
+    usual = roots <= np.where(spread > 0, median + _GROSS * spread, np.inf)
+    count = usual.sum(axis=0)
+    roots *= usual
+    mean = roots.sum(axis=0) / count
+    return mean, np.sqrt(np.maximum(column_squares(roots) - count * mean**2, 0) / np.maximum(count - 1, 1))
