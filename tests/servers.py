@@ -164,5 +164,5 @@ class Cluster(ExitStack):
 
     def _keep(self, process):
         self.processes.append(process)
-        self.callback(process.stop)
+        self.callback(process.kill)
         return process

@@ -1,6 +1,6 @@
 """A job's two files: its input, and its result."""
 
-import json
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 import orjson
 from numpy.typing import NDArray
+from pydantic_core import from_json
 
 from foldwise.jobs.storage import FORMAT, check_format
 from foldwise.spec.request import Request, parse_request
@@ -28,17 +29,23 @@ class JobInput:
 
 
 def write_input(file: BinaryIO, job: JobInput) -> None:
-    header = orjson.dumps({"format": FORMAT, "request": orjson.Fragment(job.request.to_json()), "reading": job.reading})
-    y = {} if job.y is None else {"y": job.y}
-    np.savez(file, allow_pickle=False, header=np.frombuffer(header, np.uint8), x=job.x, **y)
+    """One line of JSON, then the bytes of x and of y. For a small job, an npz would cost more than the arithmetic."""
+    arrays = [np.ascontiguousarray(array) for array in (job.x, job.y) if array is not None]
+    header = {
+        "format": FORMAT,
+        "arrays": [(array.shape, array.dtype.str) for array in arrays],
+        "request": orjson.Fragment(job.request.to_json()),
+        "reading": job.reading,
+    }
+    file.writelines([orjson.dumps(header), b"\n", *(array.data for array in arrays)])
 
 
 def read_input(path: Path) -> JobInput:
-    with np.load(path, allow_pickle=False) as arrays:
-        # The standard parser keeps whole numbers of any size, which metadata may hold.
-        header = json.loads(arrays["header"].tobytes())
+    with path.open("rb") as file:
+        header = from_json(file.readline())
         check_format(header["format"])
-        return JobInput(arrays["x"], arrays.get("y"), parse_request(header["request"]), header["reading"])
+        x, *y = [np.fromfile(file, dtype, math.prod(shape)).reshape(shape) for shape, dtype in header["arrays"]]
+    return JobInput(x, y[0] if y else None, parse_request(header["request"]), header["reading"])
 
 
 def write_result(file: BinaryIO, document: Mapping[str, Any], structured: bool) -> None:

@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 import orjson
+from pydantic_core import from_json
 
 from foldwise.jobs.storage import FILE_FIELD, FORMAT, NotFoundError, Storage, file_names, record_key
 from foldwise.spec.errors import Notice
@@ -13,7 +14,7 @@ from foldwise.spec.jobs import Job, JobError, Status, links_of
 from foldwise.spec.settings import Queue
 
 JOB = "job"
-INPUT_FILE = "input.npz"
+INPUT_FILE = "input"
 MAX_ATTEMPTS = 3
 BUCKETS = tuple(0.001 * 5**power for power in range(10))
 _SCRIPT = files(__package__).joinpath("transitions.lua").read_text()
@@ -34,7 +35,7 @@ def parse_record(fields: Mapping[str, Any]) -> Record:
     delivery = {"status": fields.get("webhook_status", "pending"), "attempts": fields.get("webhook_attempts", 0)}
     job = Job.model_validate(
         {name: fields.get(name) for name in Job.model_fields}
-        | {name: orjson.loads(fields.get(name, "null")) for name in ("error", "warnings", "metadata")}
+        | {name: from_json(fields.get(name, "null")) for name in ("error", "warnings", "metadata")}
         | {"webhook": delivery if "webhook" in fields else None, "links": links_of(fields["id"])}
     )
     result_file = next((name for name in file_names(fields) if name != INPUT_FILE), None)

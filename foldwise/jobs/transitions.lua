@@ -80,7 +80,7 @@ local function conclude(job, status, fields)
   count('outcome:' .. status)
   redis.call('ZADD', key('finished'), stamp, job.id)
   if job.webhook then redis.call('ZADD', key('webhooks'), stamp, job.id) end
-  redis.call('PUBLISH', args.channel, job.id)
+  redis.call('PUBLISH', args.channel, cjson.encode(job))
 end
 
 local actions = {}

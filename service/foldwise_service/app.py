@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 
+import httpx
 from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
@@ -16,7 +17,7 @@ from foldwise.jobs.storage import Storage
 from foldwise.spec.settings import Settings
 from foldwise_service.context import Service
 from foldwise_service.errors import add_error_handlers
-from foldwise_service.middleware import Gate
+from foldwise_service.middleware import REHEARSAL, Gate
 from foldwise_service.openapi import DESCRIPTION, complete_openapi
 from foldwise_service.routes import datasets, health, jobs
 from foldwise_service.waiting import Waiters
@@ -33,11 +34,9 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
     service = Service(settings, records.storage, records, make_celery(settings), Waiters(records, is_stopping))
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         listener = asyncio.create_task(service.waiters.listen())
-        # A message too many is harmless, and spares the first job the cost of connecting.
-        with suppress(OperationalError):
-            await run_in_threadpool(announce, service.celery, "short")
+        await _rehearse(app, service)
         yield
         listener.cancel()
 
@@ -57,3 +56,14 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
         app.include_router(router)
     complete_openapi(app)
     return app
+
+
+async def _rehearse(app: FastAPI, service: Service) -> None:
+    """Routes and connections are set up on first use. Spare the first job that wait, with calls that make no job."""
+    key = next((key.get_secret_value() for key in service.settings.api_keys), "")
+    headers, transport = {b"Authorization": f"Bearer {key}".encode()}, httpx.ASGITransport(app, client=REHEARSAL)
+    async with httpx.AsyncClient(transport=transport, base_url="http://localhost", headers=headers) as client:
+        await client.post("/v1/jobs", json={"x": [[0]]})
+        await client.get("/v1/jobs/none/result")
+    with suppress(OperationalError):
+        await run_in_threadpool(announce, service.celery, "short")

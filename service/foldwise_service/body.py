@@ -1,7 +1,8 @@
 """Receive a request's body within the size limit, without holding a large one in memory."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -14,6 +15,8 @@ from foldwise.jobs.storage import Storage
 from foldwise_service.errors import ApiError
 
 IN_MEMORY_BYTES = 2**23
+# Large bodies wait their turn on disk, so that many at once take neither all the memory nor all the threads.
+_LARGE_BODIES = asyncio.Semaphore(2)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,8 @@ async def receive_body(request: Request, storage: Storage) -> AsyncIterator[Body
         file.writelines(held)
         held.clear()
         file.seek(0)
-        yield Body(file, size, media_type(request.headers))
+        async with _LARGE_BODIES if size > IN_MEMORY_BYTES else nullcontext():
+            yield Body(file, size, media_type(request.headers))
 
 
 def _check_size(size: int, limit: int) -> None:

@@ -12,6 +12,9 @@ from foldwise.spec.settings import Settings
 from foldwise_service.body import media_type
 from foldwise_service.errors import ApiError, as_api_error
 
+REHEARSAL = ("rehearsal", 0)
+"""The client address of the calls that the API makes to itself at start-up."""
+
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _OUR_ID = re.compile(r"[0-9a-f]{32}")
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?")
@@ -31,7 +34,7 @@ class Gate:
             return
         headers, began, status = Headers(scope=scope), time.monotonic(), None
         given = headers.get("x-request-id", "")
-        request_id = scope["state"]["request_id"] = given if _REQUEST_ID.fullmatch(given) else new_id()
+        request_id = scope["request_id"] = given if _REQUEST_ID.fullmatch(given) else new_id()
 
         async def send_marked(message: Message) -> None:
             nonlocal status
@@ -76,5 +79,5 @@ def _log_request(scope: Scope, status: int | None, seconds: float) -> None:
     """The route's pattern and our own ids only: a path or a query can hold a caller's text."""
     route = getattr(scope.get("route"), "path", None)
     ids = {name: value for name, value in scope.get("path_params", {}).items() if _OUR_ID.fullmatch(str(value))}
-    write = log.debug if route in _QUIET_ROUTES else log.info
+    write = log.debug if route in _QUIET_ROUTES or scope.get("client") == REHEARSAL else log.info
     write("request", method=scope["method"], route=route, status=status, seconds=round(seconds, 4), **ids)

@@ -5,12 +5,14 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
+import orjson
 from fastapi.concurrency import run_in_threadpool
 from redis import RedisError
 from redis.asyncio import Redis
 
-from foldwise.jobs.records import Record, Records
+from foldwise.jobs.records import Record, Records, parse_record
 from foldwise.jobs.storage import redis_url
 from foldwise.spec.jobs import FINAL
 
@@ -29,7 +31,7 @@ def seconds_to_wait(prefer: str | None) -> float:
 class Waiters:
     def __init__(self, records: Records, is_stopping: Callable[[], bool]) -> None:
         self._records, self._is_stopping = records, is_stopping
-        self._waiting: dict[asyncio.Event, str] = {}
+        self._waiting: dict[asyncio.Future[dict[str, Any]], str] = {}
 
     async def listen(self) -> None:
         url = redis_url(self._records.settings)
@@ -39,26 +41,26 @@ class Waiters:
                     await notices.subscribe(self._records.ended_channel)
                     while True:
                         if notice := await notices.get_message(ignore_subscribe_messages=True, timeout=60):
-                            self._wake(notice["data"])
+                            self._wake(orjson.loads(notice["data"]))
             await asyncio.sleep(0.25)
 
-    def _wake(self, job_id: str) -> None:
-        for ended, awaited in self._waiting.items():
-            if awaited == job_id:
-                ended.set()
+    def _wake(self, fields: dict[str, Any]) -> None:
+        for ended, job_id in self._waiting.items():
+            if job_id == fields["id"] and not ended.done():
+                ended.set_result(fields)
 
     async def wait(self, job_id: str, owner: str, seconds: float) -> Record:
         """The record once the job has ended, or as it is when the time is up."""
-        deadline, ended = time.monotonic() + seconds, asyncio.Event()
+        deadline, ended = time.monotonic() + seconds, asyncio.get_running_loop().create_future()
         self._waiting[ended] = job_id
         try:
             while True:
-                ended.clear()
                 record = await run_in_threadpool(self._records.get, job_id, owner)
                 left = deadline - time.monotonic()
                 if record.job.status in FINAL or left <= 0 or self._is_stopping():
                     return record
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(ended.wait(), min(left, REREAD_SECONDS))
+                await asyncio.wait([ended], timeout=min(left, REREAD_SECONDS))
+                if ended.done():
+                    return parse_record(ended.result())
         finally:
             del self._waiting[ended]

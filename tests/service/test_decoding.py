@@ -63,11 +63,11 @@ BAD_BODIES = [
 
 
 def test_bad_bodies_are_refused_and_leave_nothing(server, api):
-    newest, inputs = api.get("/v1/jobs").json()["jobs"][:1], set(server.data_dir.glob("files/job/*.npz"))
+    newest, inputs = api.get("/v1/jobs").json()["jobs"][:1], set(server.data_dir.glob("files/job/*.input"))
     for body in BAD_BODIES:
         refusal(post(api, body), 422)
     assert [job["id"] for job in api.get("/v1/jobs").json()["jobs"][:1]] == [job["id"] for job in newest]
-    assert set(server.data_dir.glob("files/job/*.npz")) == inputs
+    assert set(server.data_dir.glob("files/job/*.input")) == inputs
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -91,12 +91,12 @@ def test_while_redis_is_down_nothing_is_accepted_and_nothing_is_lost(cluster, ap
     running, queued = api.submit(body := slow_job(1)), api.submit(body)
     await_running(api, running)
     cluster.redis_server.kill()
-    inputs = {name for name in cluster.server.files() if name.endswith(".npz")}
+    inputs = {name for name in cluster.server.files() if name.endswith(".input")}
     for response in (api.post("/v1/jobs", json=small_job()), api.get(running["links"]["self"]), api.get("/readyz")):
         refusal(response, 503, "unavailable")
         assert response.headers["retry-after"]
     assert api.get("/healthz").is_success
-    assert {name for name in cluster.server.files() if name.endswith(".npz")} == inputs
+    assert {name for name in cluster.server.files() if name.endswith(".input")} == inputs
     time.sleep(LEASE + 0.5)
     cluster.redis_server.start()
     eventually(api.is_ready)
@@ -133,8 +133,8 @@ def test_a_worker_that_wakes_after_losing_its_lease_adds_no_second_result(cluste
     )
     assert api.job(job) == done
     assert sum(name.startswith(job["id"]) and name.endswith(".result") for name in cluster.server.files()) == 1
-    other_worker.stop()
-    other_api.stop()
+    other_worker.kill()
+    other_api.kill()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
@@ -151,12 +151,12 @@ def test_a_write_that_fails_is_a_507_or_a_failed_job_and_leaves_no_part(cluster,
     job = api.job(api.submit(body), wait=30)
     cap_files(pool, resource.RLIM_INFINITY)
     assert job["error"]["code"] == "disk_full"
-    assert cluster.server.files() - before == {f"{job['id']}.input.npz"}
+    assert cluster.server.files() - before == {f"{job['id']}.input"}
 
 
 def test_stray_files_are_collected_and_no_others(cluster, api):
     job, folder = api.job(api.submit(small_job()), wait=30), cluster.server.data_dir / "files" / "job"
-    strays, restored = [folder / "nobody.input.npz", folder / f"{job['id']}.other.result"], folder / "old.input.npz"
+    strays, restored = [folder / "nobody.input", folder / f"{job['id']}.other.result"], folder / "old.input"
     for path in (restored, *strays):
         path.touch()
     os.utime(restored, (0, 0))
@@ -166,7 +166,7 @@ def test_stray_files_are_collected_and_no_others(cluster, api):
 
 
 def test_deadline_retention_and_disk_reserve():
-    with Cluster(job_timeout_seconds=0.5, retention_days=2 / 86400, stray_seconds=0.5) as cluster:
+    with Cluster(job_timeout_seconds=0.5, retention_days=2 / 86400) as cluster:
         cluster.add_worker()
         server, full = cluster.add_api(), cluster.add_api(min_free_bytes=2**60)
         job = server.api.job(server.api.submit(slow_job(60)), wait=30)

@@ -126,7 +126,7 @@ def test_an_idempotency_key_makes_one_job_even_in_a_race(server, api):
     assert api.submit(body, **key)["status"] == "succeeded"
     listed = {job["id"] for job in api.get("/v1/jobs", params={"limit": 1000}).json()["jobs"]}
     assert job_id in listed
-    assert {path.name.split(".")[0] for path in server.data_dir.glob("files/job/*.npz")} <= listed
+    assert {path.name.split(".")[0] for path in server.data_dir.glob("files/job/*.input")} <= listed
     refusal(api.post("/v1/jobs", json=small_job(), headers=key), 422, "idempotency_key_reused")
 
 

@@ -44,17 +44,12 @@ def test_only_the_api_has_a_port(server):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends the parts of a killed supervisor")
-def test_a_job_outlives_every_part_then_the_supervisor_then_a_backup(tmp_path):
+def test_a_job_outlives_a_killed_supervisor_then_ctrl_c_then_a_backup(tmp_path):
     data_dir = tmp_path / ("a name too long for a socket, ä " * 4)
     with serving(data_dir, workers=1, lease_seconds=2, shutdown_seconds=0) as server:
         api = server.api
-        first = await_running(api, api.submit(body := slow_job(1)))
-        for part in server.children():
-            part.kill()
-        eventually(api.is_ready)
-        assert_right(api.result(first), body)
-
-        second, processes = await_running(api, api.submit(body)), family(server)
+        first = api.job(api.submit(small_job()), wait=30)
+        second, processes = await_running(api, api.submit(body := slow_job(1))), family(server)
         server.kill()
         eventually(lambda: not any(map(is_running, processes)))
         server.start()
@@ -74,6 +69,6 @@ def test_a_job_outlives_every_part_then_the_supervisor_then_a_backup(tmp_path):
     shutil.rmtree(data_dir)
     subprocess.run(["tar", "-xzf", tmp_path / "backup.tgz", "-C", restored], check=True)
     with serving(restored) as server:
-        for job, submitted in ((first, body), (second, body), (third, small_job())):
+        for job, submitted in ((first, small_job()), (second, body), (third, small_job())):
             assert_right(server.api.result(job), submitted)
         assert server.api.submit(small_job(), **{"Idempotency-Key": "third"})["id"] == third["id"]

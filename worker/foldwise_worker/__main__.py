@@ -2,6 +2,7 @@
 
 import warnings
 
+import structlog
 from celery import signals
 from celery.exceptions import SecurityWarning
 
@@ -16,6 +17,7 @@ def main() -> None:
     configure_logging(settings)
     warnings.simplefilter("ignore", SecurityWarning)  # Its advice for root names an option that we do not have.
     warm_up(settings.threads)
+    structlog.get_logger().info("worker_connecting")
     keeper = Keeper(settings, celery)
     # Any receiver of this signal keeps Celery from setting up logging itself.
     signals.setup_logging.connect(lambda **_: None, weak=False)

@@ -6,6 +6,8 @@ from typing import Any
 
 from celery import signals
 from celery.worker import state
+from celery.worker.consumer import Consumer
+from kombu import Connection
 from kombu.utils.scheduling import round_robin_cycle
 from redis import RedisError
 from threadpoolctl import threadpool_limits
@@ -29,9 +31,18 @@ class QueuesWithRoom(round_robin_cycle):  # type: ignore[type-arg]  # Generic on
         return [name for name in super().consume(n) if name == queue_name("short") and "short" not in busy]
 
 
+class PromptConsumer(Consumer):
+    """Try Redis every second. Celery's own pauses grow to half a minute, and no setting shortens them."""
+
+    def ensure_connected(self, conn: Connection) -> Any:
+        conn.ensure_connection(interval_start=1, interval_step=0, callback=state.maybe_shutdown)
+        return super().ensure_connected(conn)
+
+
 # The choice of queues is looked at again after `polling_interval`.
 celery = make_celery(settings, queue_order_strategy=f"{__name__}:QueuesWithRoom", polling_interval=0.1)
 celery.conf.update(
+    worker_consumer=f"{__name__}:PromptConsumer",
     worker_disable_prefetch=True,
     worker_enable_prefetch_count_reduction=False,
     worker_enable_remote_control=False,

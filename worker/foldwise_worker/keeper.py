@@ -35,14 +35,16 @@ class Keeper:
         self.records = Records(Storage(settings))
         self._presence = self.records.redis.pubsub()
         self._revoked_at: dict[str, float] = {}
-        self._sweep_from = 0.0
+        self._sweep_from = time.monotonic() + SETTLE_SECONDS
         self._shutdown_at: float | None = None
 
     def start(self) -> None:
         log.info("worker_ready", workers=self.settings.workers, queues=self.settings.queues)
         _repeat(self._tick, TICK_SECONDS)
-        _repeat(self._tidy, min(self.settings.stray_seconds, 600))
-        for _ in range(WEBHOOK_SENDERS if self.settings.webhook_hosts else 1):
+        _repeat(self._collect_strays, min(self.settings.stray_seconds, 600))
+        if days := self.settings.retention_days:
+            _repeat(lambda: self._expire(days), 1)
+        for _ in range(WEBHOOK_SENDERS if self.settings.webhook_hosts else 0):
             _repeat(lambda: deliver_due(self.records), 0.5)
         with suppress(RedisError):
             self._check_persistence()
@@ -100,11 +102,12 @@ class Keeper:
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
 
-    def _tidy(self) -> None:
-        if self.settings.retention_days:
-            for job_id in self.records.finished_before(time.time() - self.settings.retention_days * 86400):
-                self.records.delete(job_id)
-                log.info("job_expired", job_id=job_id)
+    def _expire(self, days: float) -> None:
+        for job_id in self.records.finished_before(time.time() - days * 86400):
+            self.records.delete(job_id)
+            log.info("job_expired", job_id=job_id)
+
+    def _collect_strays(self) -> None:
         if removed := self.records.storage.collect_strays():
             log.info("stray_files_removed", count=removed)
 

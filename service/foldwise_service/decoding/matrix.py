@@ -7,7 +7,8 @@ where x lies, cut it between rows, and let msgspec parse each block straight int
 import json
 import mmap
 import re
-from itertools import chain
+import struct
+from itertools import starmap
 from typing import Any, NoReturn
 
 import msgspec
@@ -88,12 +89,19 @@ def _fill(text: Text, blocks: list[slice], cells: int, settings: Settings) -> ND
             width = width or len(decoded[0])
             if not width or set(map(len, decoded)) != {width}:
                 raise ValueError
-            count = len(decoded) * width
-            values[rows * width :][:count] = np.fromiter(chain.from_iterable(decoded), np.float64, count)
+            values[rows * width :][: len(decoded) * width] = _flatten(decoded, width)
         except (msgspec.DecodeError, ValueError, RecursionError):
             _explain(text[block.start : block.stop + BLOCK_BYTES].decode(errors="replace"), rows, width, settings)
         rows += len(decoded)
     return values[: rows * width].reshape(rows, width)
+
+
+def _flatten(rows: list[list[float | None]], width: int) -> NDArray[np.float64]:
+    """struct is three times as fast as NumPy here, but cannot take null."""
+    try:
+        return np.frombuffer(b"".join(starmap(struct.Struct(f"{width}d").pack, rows)))
+    except struct.error:
+        return np.array(rows, np.float64).ravel()
 
 
 def _take(text: Text, block: slice) -> bytes:

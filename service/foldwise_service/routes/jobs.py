@@ -67,7 +67,7 @@ async def submit_job(
 ) -> Job:
     """Queue a cross-validation. Whatever the submission alone shows to be wrong is a 422, and makes no job."""
     async with receive_body(request, caller.service.storage) as body:
-        job = await run_in_threadpool(accept, body, caller, idempotency_key, request.state.request_id)
+        job = await run_in_threadpool(accept, body, caller, idempotency_key, request.scope["request_id"])
     response.headers["Location"] = job.links.self
     return job
 

@@ -1,0 +1,67 @@
+"""What is stored: format 1 stays readable, and kept things belong to their owner."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from foldwise.jobs.items import Items
+from foldwise.jobs.storage import NotFoundError, Storage
+from foldwise.spec.settings import Settings
+from tests.servers import Cluster
+from tests.service.jobs import assert_right, refusal, small_job
+
+# Written by foldwise 0.1.0, and never to be made again: small_job() once succeeded, and once queued.
+FORMAT_1 = Path(__file__).with_name("format1")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with Cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def storage(cluster):
+    storage = Storage(Settings(**cluster.settings))
+    with storage.redis:
+        yield storage
+
+
+def test_format_1_is_read_and_a_later_format_is_refused(cluster):
+    shutil.copytree(FORMAT_1 / "files", cluster.folder / "data" / "files", dirs_exist_ok=True)
+    for command in json.loads((FORMAT_1 / "redis.json").read_text()):
+        cluster.redis.execute_command(*command)
+    cluster.add_worker()
+    api = cluster.add_api().api
+    queued, done = api.get("/v1/jobs").json()["jobs"]
+    assert (done["status"], done["metadata"]) == ("succeeded", {"batch": "B-0017"})
+    for job in (done, queued):
+        assert_right(api.result(job, fields="press"), small_job())
+    assert api.get(done["links"]["result"]).json()["method"] == "sim"
+    cluster.redis.hset(f"foldwise:job:{done['id']}", "format", 2)
+    refusal(api.get(done["links"]["result"]), 409, "unsupported_format")
+
+
+def test_items_are_kept_listed_and_deleted_by_their_owner_alone(storage):
+    mine, theirs = Items(storage, "note", "alice"), Items(storage, "note", "bob")
+    notes = [mine.create({"number": number}, {"text.txt": lambda file: file.write(b"kept")}) for number in range(3)]
+    first, cursor = mine.page(2, None)
+    assert (first, mine.page(2, cursor)) == (notes[:0:-1], (notes[:1], None))
+    assert theirs.page(2, None) == ([], None)
+    for action in (theirs.get, theirs.delete, lambda note_id: theirs.open(note_id, "text.txt")):
+        with pytest.raises(NotFoundError):
+            action(notes[0].id)
+    with mine.open(notes[0].id, "text.txt") as file:
+        for note in notes:
+            mine.delete(note.id)
+        assert file.read() == b"kept"
+    assert not list((storage.root / "note").iterdir())
+
+
+def test_an_item_that_cannot_be_written_leaves_nothing(storage):
+    items = Items(storage, "draft", "alice")
+    with pytest.raises(ZeroDivisionError):
+        items.create({}, {"a": lambda file: file.write(b"whole"), "b": lambda file: 1 / 0})
+    assert (items.page(5, None), list((storage.root / "draft").iterdir())) == (([], None), [])
