@@ -2,7 +2,7 @@
 
 import numpy as np
 
-NO_SPREAD = 1e-6  # predictions of 0 and 1 that agree this closely are an exact fit, which has no density
+NO_SPREAD = 1e-6  # of the gap between the classes: predictions this close together have no density
 
 
 def class_columns(y):
@@ -16,7 +16,7 @@ def automatic_threshold(predictions, member, prior):
     """Where prior × the members' normal density rises through (1 - prior) × that of the others."""
     inside, outside = predictions[member], predictions[~member]
     midpoint = (inside.mean() + outside.mean()) / 2
-    if min(len(inside), len(outside)) < 2 or min(inside.std(ddof=1), outside.std(ddof=1)) <= NO_SPREAD:
+    if min(len(inside), len(outside)) < 2 or _is_exact(inside, outside):
         return midpoint
     log_odds = _log_density(inside - midpoint, prior) - _log_density(outside - midpoint, 1 - prior)
     a, b, c = log_odds
@@ -26,6 +26,10 @@ def automatic_threshold(predictions, member, prior):
     # The root at which the slope is +sqrt(discriminant), in whichever form does not cancel.
     slope = np.sqrt(discriminant)
     return midpoint + (-2 * c / (b + slope) if b > 0 else (slope - b) / (2 * a))
+
+
+def _is_exact(inside, outside):
+    return min(inside.std(ddof=1), outside.std(ddof=1)) <= NO_SPREAD * abs(inside.mean() - outside.mean())
 
 
 def _log_density(values, share):
