@@ -12,7 +12,7 @@ COPY worker worker
 RUN uv sync --frozen --no-dev --no-editable
 
 FROM python:3.11-slim-bookworm
-RUN useradd --uid 10001 --create-home foldwise && install -d -o foldwise -g foldwise -m 700 /data
+RUN useradd --uid 10001 --user-group --create-home foldwise && install -d -o foldwise -g foldwise -m 700 /data
 COPY --from=build /opt/foldwise /opt/foldwise
 ENV PATH=/opt/foldwise/bin:$PATH FOLDWISE_DATA_DIR=/data FOLDWISE_HOST=0.0.0.0 FOLDWISE_PORT=8000
 USER 10001
