@@ -13,6 +13,7 @@ Panel = Callable[[Axes], None]
 
 BLUE, PALE_BLUE, ORANGE, GREY, INK = "#1f5fa8", "#c5d8ee", "#c4500e", "#79828d", "#1c2430"
 PANEL_INCHES = (4.7, 3.1)
+MOST_VECTOR_POINTS = 1000
 
 # Text is left to the viewer's fonts. This one has every letter, so that any name can be measured without a warning.
 _MEASURING_FONT = "Last Resort High-Efficiency"
@@ -33,6 +34,7 @@ _STYLE: dict[Any, Any] = {
     "axes.titlesize": 10,
     "axes.titleweight": "normal",
     "axes.titley": 1.0,
+    "axes.titlepad": 13,
     "axes.formatter.limits": (-3, 6),
     "axes.formatter.useoffset": False,
     "grid.color": "#e7eaee",
@@ -46,7 +48,7 @@ _STYLE: dict[Any, Any] = {
     "lines.markersize": 3.5,
     "savefig.dpi": 200,
 }
-_LEFT, _RIGHT, _BOTTOM, _TOP = 0.8, 0.15, 0.5, 0.35
+_LEFT, _RIGHT, _BOTTOM, _TOP = 0.8, 0.15, 0.5, 0.4
 """Inches around each panel. Fixed, because matplotlib's own layout would draw everything twice."""
 # matplotlib reads its settings from one table for the whole process, so figures take turns.
 _TURN = threading.Lock()
@@ -65,3 +67,9 @@ def draw(panels: Sequence[Panel], title: str, columns: int = 1, inches: tuple[fl
         unwanted = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(file, format="svg", metadata={"Title": title, **unwanted})
     return file.getvalue().replace(f", '{_MEASURING_FONT}'", "")
+
+
+def legend_above(axes: Axes) -> None:
+    """Opposite the title, where it hides no point."""
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0, columnspacing=1)

@@ -9,7 +9,8 @@ from matplotlib.ticker import MaxNLocator, NullFormatter
 from foldwise.core.arrays import Floats
 from foldwise.core.result import Result
 from foldwise.report.canvas import BLUE, GREY, ORANGE, Panel, draw
-from foldwise.report.wording import METHOD_NAMES, percent, response_names, shortened, significant
+from foldwise.report.response import Response, responses_of
+from foldwise.report.wording import METHOD_NAMES, percent, shortened, significant
 from foldwise.spec.options import UNSIZED
 
 MOST_PLOTTED = 100
@@ -24,20 +25,20 @@ Curve = tuple[str, Floats, str, str]
 def plot_svg(result: Result) -> str:
     """RMSECV and RMSEC against size, with a panel for each y column and, for classes, another for its error rates."""
     count = len(result.rmsecv)
-    panels = [panel for column in range(min(count, MOST_PLOTTED)) for panel in error_panels(result, column)]
+    panels = [panel for response in responses_of(result)[:MOST_PLOTTED] for panel in error_panels(response)]
     if count > MOST_PLOTTED:
         panels.append(partial(_note, text=f"The first {MOST_PLOTTED} of {count} y columns are drawn."))
     across = 2 if result.classes or count == 4 else min(count, 3)
     return draw(panels, f"Cross-validation of {METHOD_NAMES[result.method]}", across)
 
 
-def error_panels(result: Result, column: int) -> list[Panel]:
-    name = shortened(response_names(result)[column])
+def error_panels(response: Response) -> list[Panel]:
+    result, column = response.result, response.column
     errors = [("RMSECV", result.rmsecv[column], BLUE, "-")]
     if result.rmsec is not None:
         errors.append(("RMSEC", result.rmsec[column], GREY, "--"))
     quantity = "Error in preprocessed x" if result.method == "pca" else "Root mean square error"
-    panels: list[Panel] = [partial(_errors, result=result, curves=errors, name=name, quantity=quantity)]
+    panels: list[Panel] = [partial(_errors, response=response, curves=errors, quantity=quantity)]
     if result.classes:
         false_positive, false_negative = result.misclassed[column]
         rates = [
@@ -45,25 +46,25 @@ def error_panels(result: Result, column: int) -> list[Panel]:
             ("False positives", false_positive, GREY, "--"),
             ("False negatives", false_negative, GREY, ":"),
         ]
-        panels.append(partial(_errors, result=result, curves=rates, name=name, quantity=None))
+        panels.append(partial(_errors, response=response, curves=rates, quantity=None))
     return panels
 
 
-def _errors(axes: Axes, result: Result, curves: list[Curve], name: str, quantity: str | None) -> None:
+def _errors(axes: Axes, response: Response, curves: list[Curve], quantity: str | None) -> None:
     """With no `quantity`, the values are rates."""
-    axes.set(title=name, ylabel=quantity or "Cross-validated error rate")
+    axes.set(title=shortened(response.name), ylabel=quantity or "Cross-validated error rate")
     values = np.array([curve[1] for curve in curves])
     values = values[np.isfinite(values)]
-    if result.method in UNSIZED:
+    if response.result.method in UNSIZED:
         _bars(axes, curves, is_rate=not quantity)
     else:
         _lines(axes, curves)
-        mark_suggested(axes, result, curves[0][1])
+        _mark_suggested(axes, response.size, curves[0][1])
         axes.legend()
     if not quantity:
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         axes.set_ylim(0, max(0.05, 1.12 * values.max(initial=0)))
-    elif result.method not in UNSIZED and _spans_decades(curves[0][1]):
+    elif response.result.method not in UNSIZED and _spans_decades(curves[0][1]):
         axes.set_yscale("log", nonpositive="mask")
         # An exact fit has an RMSEC of rounding error, which must not flatten the rest.
         axes.set_ylim(max(values.min(), curves[0][1].min() / 100) / 1.5, values.max() * 1.5)
@@ -90,21 +91,15 @@ def _lines(axes: Axes, curves: list[Curve]) -> None:
     for depth, (label, values, colour, dashes) in enumerate(curves):
         marker = "o" if len(sizes) <= _MOST_MARKED_SIZES else ""
         face = "white" if depth else colour
-        axes.plot(sizes, values, dashes, marker=marker, color=colour, mfc=face, label=label, zorder=3 - depth / 10)
-    size_axis(axes, len(sizes))
-
-
-def size_axis(axes: Axes, largest: int) -> None:
-    axes.set(xlabel="Components", xlim=(0.5, largest + 0.5))
+        axes.plot(sizes, values, dashes, marker=marker, color=colour, mfc=face, label=label, zorder=2 - depth / 10)
+    axes.set(xlabel="Components", xlim=(0.5, len(sizes) + 0.5))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
 
 
-def mark_suggested(axes: Axes, result: Result, values: Floats) -> None:
-    if selection := getattr(result, "selection", None):
-        size = selection.suggested
-        axes.axvline(size, color=ORANGE, linewidth=0.8, zorder=2)
-        ring = {"marker": "o", "markersize": 9, "mfc": "none", "mew": 1.5, "clip_on": False, "zorder": 4}
-        axes.plot(size, values[size - 1], linestyle="", color=ORANGE, label=f"Suggested: {size}", **ring)
+def _mark_suggested(axes: Axes, size: int, values: Floats) -> None:
+    axes.axvline(size, color=ORANGE, linewidth=0.8, zorder=1)
+    label = f"Suggested: {size}"
+    axes.plot(size, values[size - 1], "o", color=ORANGE, ms=9, mfc="none", mew=1.5, clip_on=False, label=label)
 
 
 def _note(axes: Axes, text: str) -> None:

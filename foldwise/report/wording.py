@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from foldwise.core.result import Result
+from foldwise.spec.steps import AnyStep
 
 METHOD_NAMES = {
     "sim": "PLS (SIMPLS)",
@@ -15,17 +17,18 @@ METHOD_NAMES = {
     "lwr": "LWR",
     "pca": "PCA",
 }
+_SCHEME_NAMES = {
+    "loo": "leave-one-out, {:,} subsets",
+    "vet": "{:,} venetian blinds",
+    "con": "{:,} contiguous blocks",
+    "rnd": "{:,} random subsets",
+}
 # Characters that XML forbids, and those that would reverse the text around them.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(name: object) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(name))
-
-
-def response_names(result: Result) -> list[str]:
-    unnamed = ["x"] if result.method == "pca" else [f"y{column + 1}" for column in range(len(result.rmsecv))]
-    return [printable(name) for name in result.responses or unnamed]
 
 
 def shortened(name: object, letters: int = 40) -> str:
@@ -38,12 +41,39 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
-def significant(value: float | None, digits: int = 4) -> str:
-    if value is None or not math.isfinite(value):
-        return "n/a"
-    plain = 10**digits <= abs(value) < 1e9
-    return (f"{value:,.0f}" if plain else f"{value:#.{digits}g}".rstrip(".")).replace("-", "\N{MINUS SIGN}")
+def significant(value: float, digits: int = 4) -> str:
+    return _number(value, ",.0f" if 10**digits <= abs(value) < 1e9 else f"#.{digits}g")
+
+
+def decimals(value: float, places: int) -> str:
+    return _number(value, f".{places}f" if abs(value) < 1e6 else ".3g")
 
 
 def percent(share: float) -> str:
-    return f"{share:.1%}" if math.isfinite(share) else "n/a"
+    return _number(share, ".1%")
+
+
+def _number(value: float, form: str) -> str:
+    return format(value, form).rstrip(".").replace("-", "\N{MINUS SIGN}") if math.isfinite(value) else "n/a"
+
+
+def sample_name(samples: Sequence[object] | None, row: int) -> str:
+    return printable(samples[row]) if samples else f"row {row}"
+
+
+def describe_scheme(scheme: Mapping[str, Any] | None, subsets: int) -> str:
+    """From the `cvi` of a result's provenance."""
+    if scheme is None:
+        return f"{counted(subsets, 'subset')} as given"
+    text = _SCHEME_NAMES[scheme["method"]].format(subsets // scheme["iterations"])
+    text += f" of thickness {scheme['thickness']}" if scheme["thickness"] > 1 else ""
+    text += ", stratified" if scheme["stratify"] else ""
+    return text + (f", {scheme['iterations']} iterations" if scheme["iterations"] > 1 else "")
+
+
+def describe_chain(steps: Sequence[AnyStep]) -> str:
+    def describe(step: AnyStep) -> str:
+        settings = ", ".join(f"{name} {value}" for name, value in step.model_dump(exclude={"name"}).items())
+        return f"{step.name} ({settings})" if settings else step.name
+
+    return ", then ".join(map(describe, steps)) or "none"
