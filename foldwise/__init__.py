@@ -5,14 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from foldwise.client import Client
+    from foldwise.core.predict import model_at_size, predict
     from foldwise.core.result import Result
     from foldwise.core.run import crossval
     from foldwise.spec.errors import InputError
 
-__all__ = ["Client", "InputError", "Result", "crossval"]
+__all__ = ["Client", "InputError", "Result", "crossval", "model_at_size", "predict"]
 
 # Imported on first use, so that the command line starts without NumPy.
-_HOMES = {"Client": "client", "InputError": "spec.errors", "Result": "core.result", "crossval": "core.run"}
+_HOMES = {
+    "Client": "client",
+    "InputError": "spec.errors",
+    "Result": "core.result",
+    "crossval": "core.run",
+    "model_at_size": "core.predict",
+    "predict": "core.predict",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -16,13 +16,14 @@ import numpy as np
 import orjson
 from pydantic_core import to_json
 
-from foldwise.core.arguments import from_arguments
+from foldwise.core.arguments import from_arguments, new_rows
 from foldwise.core.matrices import as_x, as_y
-from foldwise.core.result import Result
+from foldwise.core.result import Result, revive
 from foldwise.spec.datasets import Dataset, DatasetPage
 from foldwise.spec.errors import InputError
 from foldwise.spec.jobs import FINAL, Job, JobPage, Status
 from foldwise.spec.options import Options
+from foldwise.spec.prediction import KeptModel, ModelInfo, ModelPage, Prediction
 from foldwise.spec.request import plain, request_from_arguments
 from foldwise.spec.result import ResultDocument
 
@@ -184,6 +185,31 @@ class Client:
     def delete_dataset(self, dataset: Dataset | str) -> None:
         self.request("DELETE", _path("datasets", dataset))
 
+    def keep_model(self, job: Job | str, ncomp: Any = None) -> KeptModel:
+        """Wait for a job, and keep its model at `ncomp`: by default, at the suggested size."""
+        answer = self.request("POST", "/v1/models", json={"job": self.wait(job).id, "ncomp": plain(ncomp)})
+        return KeptModel.model_validate(answer, extra="ignore")
+
+    def model(self, model: ModelInfo | str) -> KeptModel:
+        return KeptModel.model_validate(self.request("GET", _path("models", model)), extra="ignore")
+
+    def models(self) -> Iterator[ModelInfo]:
+        for page in self.pages("/v1/models"):
+            yield from ModelPage.model_validate(page, extra="ignore").models
+
+    def delete_model(self, model: ModelInfo | str) -> None:
+        self.request("DELETE", _path("models", model))
+
+    def predict(self, model: ModelInfo | str, x: Any, *, samples: Any = None, variables: Any = None) -> Any:
+        """`foldwise.predict`, by a kept model. x and `samples` may refer to a dataset."""
+        if isinstance(x, Mapping):
+            body, headers = npz_body(plain({"x": x, "samples": samples, "variables": variables}))
+        else:
+            x, names = new_rows(x, samples, variables)
+            body, headers = npz_body(names.model_dump(exclude_unset=True), x=x)
+        path = f"{_path('models', model)}/predict"
+        return revive(self.request("POST", path, repeatable=True, content=body, headers=headers), Prediction)
+
     def pages(self, path: str, **params: str) -> Iterator[dict[str, Any]]:
         while True:
             yield (page := self.request("GET", path, params=params))
@@ -226,7 +252,7 @@ def npz_body(fields: Mapping[str, Any], **arrays: Any) -> tuple[bytes, dict[str,
     return file.getvalue(), {"Content-Type": "application/x-npz"}
 
 
-def _path(kind: str, item: Job | Dataset | str) -> str:
+def _path(kind: str, item: Job | Dataset | ModelInfo | str) -> str:
     # Escaped, so that no id can name another route.
     return f"/v1/{kind}/{quote(item if isinstance(item, str) else item.id, safe='').replace('.', '%2E') or '-'}"
 

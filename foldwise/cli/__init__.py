@@ -2,10 +2,10 @@
 
 import click
 
-from foldwise.cli import jobs, run, serve
+from foldwise.cli import jobs, models, run, serve
 from foldwise.cli.terminal import Commands
 
-COMMANDS = [run.run, jobs.jobs, serve.serve, serve.api, serve.worker]
+COMMANDS = [run.run, jobs.jobs, models.models, models.predict, serve.serve, serve.api, serve.worker]
 
 
 @click.group(cls=Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,12 +1,15 @@
 """A Python call as x, y and a request."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from foldwise.core.arrays import AnyArray, Floats
 from foldwise.core.matrices import as_x, as_y
 from foldwise.spec.errors import InputError
-from foldwise.spec.request import Request, request_from_arguments
+from foldwise.spec.request import Request, parse_request, plain, request_from_arguments
 
 
 def from_arguments(
@@ -26,6 +29,16 @@ def from_arguments(
     labels = {"samples": samples, "variables": axis_labels(x, 1), "responses": responses}
     given = {**{field: names for field, names in labels.items() if names}, **keywords}
     return as_x(x), as_y(y), request_from_arguments(method, cvi, ncomp, given)
+
+
+def new_rows(x: Any, samples: Any = None, variables: Any = None) -> tuple[Floats, Request]:
+    """x as a matrix, with its names in a request. A DataFrame or Series lends its labels."""
+    if getattr(x, "ndim", None) == 1:
+        x, variables = np.asanyarray(x)[None], plain(variables) or axis_labels(x, 0)
+    elif isinstance(x, list | tuple) and x and isinstance(x[0], Real):
+        x = [x]
+    names = {"samples": plain(samples) or axis_labels(x, 0), "variables": plain(variables) or axis_labels(x, 1)}
+    return as_x(x), parse_request(names)
 
 
 def axis_labels(table: Any, axis: int) -> list[str | int | float] | None:

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from foldwise.core.chains import plan_chain
+from foldwise.core.scaling import POWERS
+from foldwise.core.steps import SCATTER
 from foldwise.spec.errors import InputError, quote
 from foldwise.spec.model import ModelDocument
 from foldwise.spec.request import Request
@@ -14,7 +17,8 @@ def expand_model(request: Request, width: int, responses: int) -> Request:
         return request
     if request.method is not None:
         raise _conflict("method", "is given as well as model, which has its own")
-    check_variables(model, width, request.variables)
+    check_variables(model.n_variables, model.variables, width, request.variables)
+    check_model(model)
     expected = sum(len(fit.y_mean) for fit in model.fits)
     if responses != expected and not (model.classes and responses == 1):
         message = f"y has {responses} columns, and the model has {expected}; give the columns that it was built for."
@@ -44,12 +48,30 @@ def expand_model(request: Request, width: int, responses: int) -> Request:
     )
 
 
-def check_variables(model: ModelDocument, width: int, variables: list[Any] | None) -> None:
-    """x must have the model's variables, in its order. `850`, `850.0` and `"850"` are one name."""
-    if width != model.n_variables:
-        message = f"x has {width} variables, and the model takes {model.n_variables}; give those it was built on."
-        raise InputError("variables_mismatch", message, field="x", limit=model.n_variables)
-    for column, (ours, theirs) in enumerate(zip(variables or [], model.variables or [], strict=False)):
+def check_model(model: ModelDocument) -> None:
+    """What the schema cannot see: each step has learned what it needs, for as many variables as reach it."""
+    chain = plan_chain(model.preprocessing.x or [], model.n_variables, None, model.variables)
+    for number, fit in enumerate(model.fits):
+        for index, (stage, learned) in enumerate(zip(chain.stages, fit.x_steps, strict=True)):
+            name, field = stage.step.name, f"model.fits[{number}].x_steps[{index}]"
+            for key, is_needed in (("mean", name in (*POWERS, *SCATTER)), ("gain", bool(POWERS.get(name)))):
+                _check_learned(f"{field}.{key}", getattr(learned, key), len(stage.columns) if is_needed else None)
+        for rotation in fit.rotations[:1]:
+            _check_learned(f"model.fits[{number}].rotations[0]", rotation, len(chain.columns))
+
+
+def _check_learned(field: str, values: list[float] | None, count: int | None) -> None:
+    if (None if values is None else len(values)) != count:
+        message = f"{field} is {quote(values)}, and must be {f'a list of {count}' if count else 'null'}"
+        raise InputError("invalid_value", f"{message}; give the model as foldwise wrote it.", field=field)
+
+
+def check_variables(count: int, names: list[Any] | None, width: int, variables: list[Any] | None) -> None:
+    """x must have the model's `count` variables, in their order. `850`, `850.0` and `"850"` are one name."""
+    if width != count:
+        message = f"x has {width} variables, and the model takes {count}; give those it was built on."
+        raise InputError("variables_mismatch", message, field="x", limit=count)
+    for column, (ours, theirs) in enumerate(zip(variables or [], names or [], strict=False)):
         if ours != theirs and _canonical(ours) != _canonical(theirs):
             message = f"Variable {column} is {quote(ours)}, where the model has {quote(theirs)}; give x on its axis."
             raise InputError("variables_mismatch", message, field="variables", column=column)

@@ -1,76 +1,95 @@
-"""The portable model document of a finished job."""
+"""A portable model, to and from its document."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, ratio
-from foldwise.core.decisions.distances import Distances
-from foldwise.core.part import Part
+from foldwise.core.arrays import Floats
+from foldwise.core.chains import plan_chain
+from foldwise.core.fit import Fit
 from foldwise.core.problem import Problem
+from foldwise.spec.errors import InputError, quote
 from foldwise.spec.model import MODEL_FORMAT
-from foldwise.spec.options import LINEAR
-from foldwise.spec.steps import resolve_chains
+from foldwise.spec.options import LINEAR, Lwr
+from foldwise.spec.steps import Chains, resolve_chains
+
+_WORKED_OUT = ("ncomp", "coefficients", "raw", "fits")
 
 
-def model_document(
-    problem: Problem, calibrations: Sequence[Distances], exclusive: bool, detail: dict[str, Floats | None]
-) -> dict[str, Any]:
-    parts = [distances.part for distances in calibrations]
-    request, task = problem.request, parts[0].task
-    if request.model:
-        return {**request.model.model_dump(mode="json"), "detail": detail}
-    x_steps, y_steps = (
-        [step.model_dump(mode="json") for step in steps] for steps in resolve_chains(task.options.preprocessing)
-    )
-    linear, width = task.method in LINEAR, problem.x.shape[1]
-    coefficients = [task.chain.widen(part.calibration.coefficients, width) for part in parts]
-    return {
-        "format": MODEL_FORMAT,
-        "method": task.method,
-        "ncomp": task.ncomp,
-        "n_variables": width,
-        "variables": request.variables,
-        "responses": problem.responses.names,
-        "classes": problem.responses.classes,
-        "exclusive": exclusive,
-        "preprocessing": {"x": x_steps, "y": y_steps if task.y.size else [], "center": False},
-        "lwr": task.options.lwr.model_dump() if task.method == "lwr" else None,
-        "coefficients": np.concatenate(coefficients) if linear else None,
-        "raw": _raw_equation(parts, width) if linear and task.chain.is_linear else None,
-        "fits": [_fit(distances) for distances in calibrations],
-        "detail": detail,
-    }
+@dataclass(frozen=True)
+class Model:
+    header: Mapping[str, Any]
+    """The fields of the document that do not follow from the fits."""
+    fits: Sequence[Fit]
 
+    @classmethod
+    def from_job(cls, problem: Problem, fits: Sequence[Fit], exclusive: bool, detail: Mapping[str, Any]) -> "Model":
+        task, lwr = problem.tasks[0], fits[0].lwr
+        x_steps, y_steps = (
+            [step.model_dump(mode="json") for step in steps] for steps in resolve_chains(task.options.preprocessing)
+        )
+        header = {
+            "format": MODEL_FORMAT,
+            "method": task.method,
+            "n_variables": problem.x.shape[1],
+            "variables": problem.request.variables,
+            "responses": problem.responses.names,
+            "classes": problem.responses.classes,
+            "exclusive": exclusive,
+            "preprocessing": {"x": x_steps, "y": y_steps if task.y.size else [], "center": False},
+            "lwr": lwr.model_dump() if lwr else None,
+            "detail": detail,
+        }
+        return cls(header, fits)
 
-def _raw_equation(parts: Sequence[Part], width: int) -> dict[str, Floats]:
-    coefficients, intercepts = [], []
-    for part in parts:
-        scale, mean = part.validation.y_units
-        slopes, intercept = part.calibration.chain.in_raw_units(part.calibration.coefficients * scale[:, None], width)
-        coefficients.append(slopes)
-        intercepts.append(intercept + mean)
-    return {"coefficients": np.concatenate(coefficients), "intercept": np.concatenate(intercepts)}
+    @classmethod
+    def from_document(cls, document: Mapping[str, Any]) -> "Model":
+        """The document must be sound: one that foldwise wrote, or that has passed `check_model`."""
+        steps = Chains.model_validate(document["preprocessing"]).x or []
+        chain = plan_chain(steps, document["n_variables"], None, document["variables"])
+        lwr, fits = Lwr.model_validate(document["lwr"]) if document["lwr"] else None, document["fits"]
+        shares: Sequence[Floats | None] = [None] * len(fits)
+        if document["method"] in LINEAR:
+            shares = np.split(np.asarray(document["coefficients"], float)[:, chain.columns], len(fits))
+        header = {name: value for name, value in document.items() if name not in _WORKED_OUT}
+        return cls(header, [Fit.from_document(fit, chain, own, lwr) for fit, own in zip(fits, shares, strict=True)])
 
+    def document(self) -> dict[str, Any]:
+        fits = [fit.document() for fit in self.fits]
+        return {**self.header, "ncomp": self.ncomp, "coefficients": self.coefficients, "raw": self.raw, "fits": fits}
 
-def _fit(distances: Distances) -> dict[str, Any]:
-    part = distances.part
-    task, calibration, (y_scale, y_mean) = part.task, part.calibration, part.validation.y_units
-    pool, neighbours = task.splits.pool, None
-    if task.method == "lwr":
-        x = calibration.scores if task.options.lwr.algorithm == "globalpcr" else calibration.x
-        neighbours = {"x": x, "y": (task.y[:pool] - y_mean) * ratio(1, y_scale)}
-    return {
-        "rows": pool,
-        "x_steps": [{"mean": stage.mean, "gain": stage.gain} for stage in calibration.chain.stages],
-        "y_mean": y_mean,
-        "y_scale": y_scale,
-        "rotations": calibration.rotations,
-        "loadings": calibration.loadings,
-        "y_loadings": np.zeros((task.ncomp, len(y_mean))) if neighbours else calibration.y_loadings,
-        "score_variances": distances.variances,
-        "limits": distances.new_row_limits(),
-        "thresholds": part.validation.thresholds[-1] if task.discriminant else None,
-        "neighbours": neighbours,
-    }
+    @property
+    def ncomp(self) -> int:
+        return max(fit.size for fit in self.fits)
+
+    @property
+    def coefficients(self) -> Floats | None:
+        """Responses × variables, in preprocessed units."""
+        each = [fit.coefficients for fit in self.fits if fit.coefficients is not None]
+        return self.fits[0].chain.widen(np.concatenate(each), self.header["n_variables"]) if each else None
+
+    @property
+    def raw(self) -> dict[str, Floats] | None:
+        """The equation in measured units, if every step is linear."""
+        slopes, intercepts = [], []
+        for fit in self.fits:
+            if fit.coefficients is None or not fit.chain.is_linear:
+                return None
+            slope, offset = fit.chain.in_raw_units(fit.coefficients * fit.y_scale[:, None], self.header["n_variables"])
+            slopes.append(slope)
+            intercepts.append(offset + fit.y_mean)
+        return {"coefficients": np.concatenate(slopes), "intercept": np.concatenate(intercepts)}
+
+    def at_size(self, ncomp: int | Sequence[int]) -> "Model":
+        """One size for all, or one for each fit."""
+        sizes = [ncomp] * len(self.fits) if isinstance(ncomp, int) else ncomp
+        if len(sizes) != len(self.fits):
+            message = f"ncomp is {quote(ncomp)}; give one number or, after per_response, one for each y column."
+            raise InputError("length_mismatch", message, field="ncomp", limit=len(self.fits))
+        for fit, size in zip(self.fits, sizes, strict=True):
+            if size > fit.size:
+                message = f"ncomp is {size}, but the model's largest size is {fit.size}; ask for at most that."
+                raise InputError("ncomp_too_large", message, field="ncomp", limit=fit.size)
+        return replace(self, fits=[fit.at_size(size) for fit, size in zip(self.fits, sizes, strict=True)])

@@ -20,7 +20,8 @@ from foldwise.core.decisions.jackknife import jackknife
 from foldwise.core.decisions.permutation import Reruns, permutation_test
 from foldwise.core.decisions.selection import Choice, selection_warnings
 from foldwise.core.decisions.statistics import statistics
-from foldwise.core.model import model_document
+from foldwise.core.fit import Fit
+from foldwise.core.model import Model
 from foldwise.core.names import named
 from foldwise.core.part import Part
 from foldwise.core.problem import Problem
@@ -109,6 +110,14 @@ class Outputs:
         return [Distances(part) for part in self.parts]
 
     @cached_property
+    def _fits(self) -> list[Fit]:
+        return [Fit.from_calibration(distances) for distances in self._distances]
+
+    @cached_property
+    def _diagnostics(self) -> list[dict[str, Any]]:
+        return list(map(diagnostics, self._distances, map(Fit.at_size, self._fits, self._suggested)))
+
+    @cached_property
     def _exclusive(self) -> bool:
         """Whether y is classes, and puts each row in just one."""
         values = self.problem.responses.values
@@ -144,11 +153,11 @@ class Outputs:
 
     @property
     def diagnostics(self) -> dict[str, Any] | None:
-        return diagnostics(self._distances[0], self._suggested[0]) if len(self.parts) == 1 else None
+        return self._diagnostics[0] if len(self.parts) == 1 else None
 
     @property
     def diagnostics_per_response(self) -> list[dict[str, Any]] | None:
-        return list(map(diagnostics, self._distances, self._suggested)) if len(self.parts) > 1 else None
+        return self._diagnostics if len(self.parts) > 1 else None
 
     @property
     def cvclass(self) -> list[Any] | None:
@@ -189,7 +198,9 @@ class Outputs:
     @property
     def model(self) -> dict[str, Any]:
         detail = {"rmsecv": self.rmsecv, "rmsec": self.rmsec}
-        return model_document(self.problem, self._distances, self._exclusive, detail)
+        if given := self.problem.request.model:
+            return {**given.model_dump(mode="json"), "detail": detail}
+        return Model.from_job(self.problem, self._fits, self._exclusive, detail).document()
 
     @property
     def summary(self) -> str | None:
@@ -211,13 +222,14 @@ class Outputs:
     def provenance(self) -> dict[str, Any]:
         problem, digest = self.problem, sha256()
         for matrix in (problem.x, problem.responses.values):
-            digest.update(np.array(matrix.shape, "<i8"))
-            digest.update(np.ascontiguousarray(matrix, "<f8").reshape(-1))
+            digest.update(np.array(matrix.shape, "<i8").data)
+            digest.update(np.ascontiguousarray(matrix, "<f8").reshape(-1).data)
         unused = {"splits"} if problem.scheme and problem.scheme.method == "loo" else set()
         return {
             "data_sha256": digest.hexdigest(),
             "options": problem.request.options.model_dump(mode="json"),
             "cvi": problem.scheme and problem.scheme.model_dump(mode="json", exclude=unused),
+            "model_given": problem.request.model is not None,
             "versions": _versions(),
             "seconds": self.seconds,
         }

@@ -35,7 +35,7 @@ class Result:
 
     def document(self) -> dict[str, Any]:
         """All the fields, with contiguous arrays as leaves, which orjson writes directly."""
-        return {name: _contiguous(self._read(name)) for name in ResultDocument.model_fields}
+        return {name: contiguous(self._read(name)) for name in ResultDocument.model_fields}
 
     def as_requested(self, options: Options) -> Any:
         return self if options.structureoutput else tuple(getattr(self, name) for name in LIST_OUTPUT)
@@ -89,12 +89,12 @@ def _as_fields(value: Any) -> Any:
     return [_as_fields(item) for item in value] if _is_records(value) else value
 
 
-def _contiguous(value: Any) -> Any:
+def contiguous(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _contiguous(item) for name, item in value.items()}
+        return {name: contiguous(item) for name, item in value.items()}
     if isinstance(value, np.ndarray):
         return np.ascontiguousarray(value)
-    return [_contiguous(item) for item in value] if _is_records(value) else value
+    return [contiguous(item) for item in value] if _is_records(value) else value
 
 
 def _is_records(value: Any) -> bool:

@@ -1,11 +1,13 @@
 """The one error that bad input raises, and the notices that a result carries."""
 
 import reprlib
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from foldwise.spec.base import Schema
+
+Parsed = TypeVar("Parsed", bound=Schema)
 
 
 class InputError(ValueError):
@@ -43,6 +45,14 @@ def quote(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"a list of {len(value)}"
     return "an object" if isinstance(value, dict) else "null" if value is None else reprlib.repr(value)
+
+
+def parse(schema: type[Parsed], fields: Any) -> Parsed:
+    """Validate decoded JSON, or raise `InputError`."""
+    try:
+        return schema.model_validate(fields)
+    except ValidationError as error:
+        raise from_validation(error) from None
 
 
 def from_validation(error: ValidationError) -> InputError:

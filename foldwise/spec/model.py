@@ -6,7 +6,7 @@ from pydantic import Field, StrictBool, model_validator
 
 from foldwise.spec.base import Count, Label, Number, Schema
 from foldwise.spec.decisions import LEVELS
-from foldwise.spec.options import UNSIZED, Lwr, Method
+from foldwise.spec.options import LINEAR, UNSIZED, Lwr, Method
 from foldwise.spec.steps import Chains
 
 MODEL_FORMAT: Final = 1
@@ -59,7 +59,7 @@ class Fit(Schema):
     """P: components × kept variables."""
     y_loadings: Matrix
     """Q: components × responses."""
-    score_variances: Vector
+    score_variances: list[Annotated[Number, Field(ge=0)]]
     """The variance of each component's calibration scores."""
     limits: NewRowLimits
     """What `predict` judges new rows by. It has a row for each size, up to this calibration's own."""
@@ -126,6 +126,8 @@ class ModelDocument(Schema):
             raise ValueError("a pca model has no responses, and every other model has some")
         if (self.lwr is None) == (self.method == "lwr"):
             raise ValueError("lwr must be given for an lwr model, and for no other")
+        if (self.coefficients is None) == (self.method in LINEAR):
+            raise ValueError("coefficients must be given for every model but pca and lwr")
         _check_shape("variables", self.variables, self.n_variables)
         _check_shape("responses", self.responses, responses)
         _check_shape("classes", self.classes, responses)
@@ -145,8 +147,6 @@ class ModelDocument(Schema):
         sizes = max(1, len(fit.limits.t2))
         components = len(fit.rotations) if self.method in UNSIZED else sizes
         width, responses = len(fit.rotations[0]) if fit.rotations else 0, len(fit.y_mean)
-        if not 0 < width <= self.n_variables:
-            raise ValueError(f"fits.rotations must have rows of 1 to {self.n_variables} values")
         _check_shape("fits.x_steps", fit.x_steps, len(self.preprocessing.x or []))
         _check_shape("fits.y_scale", fit.y_scale, responses)
         _check_shape("fits.rotations", fit.rotations, components, width)

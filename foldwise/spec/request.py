@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from pydantic import JsonValue, ValidationError
+from pydantic import JsonValue
 
 from foldwise.spec.base import Count, Label, Schema
-from foldwise.spec.errors import from_validation
+from foldwise.spec.errors import parse
 from foldwise.spec.model import ModelDocument
 from foldwise.spec.options import Method, Options
 from foldwise.spec.splits import Cvi
@@ -44,10 +44,7 @@ class Request(Schema):
 
 def parse_request(fields: Mapping[str, Any]) -> Request:
     """Validate decoded JSON, or raise `InputError`."""
-    try:
-        return Request.model_validate(fields)
-    except ValidationError as error:
-        raise from_validation(error) from None
+    return parse(Request, fields)
 
 
 def request_from_arguments(method: Any, cvi: Any, ncomp: Any, keywords: Mapping[str, Any]) -> Request:

@@ -19,12 +19,14 @@ from foldwise_service.context import Service
 from foldwise_service.errors import add_error_handlers
 from foldwise_service.middleware import REHEARSAL, Gate
 from foldwise_service.openapi import DESCRIPTION, complete_openapi
-from foldwise_service.routes import datasets, health, jobs
+from foldwise_service.routes import datasets, health, jobs, models, reports
 from foldwise_service.waiting import Waiters
 
 ROUTERS = [
     jobs.router,
+    reports.router,
     datasets.router,
+    models.router,
     health.router,
 ]
 

@@ -23,7 +23,7 @@ _REFERENCES = TypeAdapter(dict[str, DatasetReference])
 
 def resolve_input(fields: dict[str, Any], caller: Caller) -> JobInput:
     """`fields` holds x and y as they were sent (an array, a list or an object), and the fields of a `Request`."""
-    references = _take_references(fields)
+    references = take_references(fields)
     x, y = fields.pop("x", None), fields.pop("y", None)
     request = parse_request(fields)
     if x is None and "x" not in references:
@@ -36,7 +36,7 @@ def resolve_input(fields: dict[str, Any], caller: Caller) -> JobInput:
     return JobInput(as_x(x), as_y(y), chosen.request, chosen.reading)
 
 
-def _take_references(fields: dict[str, Any]) -> dict[str, Any]:
+def take_references(fields: dict[str, Any]) -> dict[str, Any]:
     references = {name: fields.pop(name) for name in FIELDS if isinstance(fields.get(name), dict)}
     for name in ("groups", "samples"):
         if "x" in references and isinstance(fields.get(name), str):

@@ -4,27 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import ROUNDING, Floats, column_squares, ratio
+from foldwise.core.arrays import ROUNDING, Floats, column_squares
 from foldwise.core.decisions.distances import NO_FREEDOM, Distances, beta_limits
 from foldwise.core.decisions.statistics import quotient
-from foldwise.core.methods.lwr import Points, predict_locally, unit_scores
+from foldwise.core.fit import Fit
 from foldwise.core.part import Part
-from foldwise.spec.options import LINEAR, PLS
+from foldwise.spec.options import PLS
 
 _EXACT_FIT = 1e-9
 """Residuals below this share of the spread of y are rounding error."""
 
 
-def diagnostics(distances: Distances, size: int) -> dict[str, Any]:
-    part = distances.part
+def diagnostics(distances: Distances, fit: Fit) -> dict[str, Any]:
+    part, size = distances.part, fit.size
     task, calibration = part.task, part.calibration
-    kept = slice(size if task.sized else None)
     t2, q, leverage = (values[:, size - 1] for values in (distances.t2, distances.q, distances.leverage))
     limits = {"t2": distances.t2_limits(size), "q": distances.q_limits(size)}
     tested = {"t2": t2, "q": q}
     fitted = studentised = None
     if task.y.size:
-        fitted = _fitted(part, size, kept)
+        fitted = fit.predict(calibration.x)
         free = distances.rows - distances.centred - int(distances.components[size - 1])
         studentised = _studentised(fitted, task.y[: len(fitted)], distances.weights, leverage, free)
         limits["studentised"] = np.sqrt(free * beta_limits(1, free - 1))
@@ -32,14 +31,14 @@ def diagnostics(distances: Distances, size: int) -> dict[str, Any]:
     scores = np.full((len(t2), 2), np.nan)
     scores[:, : calibration.scores.shape[1]] = calibration.scores[:, :2]
     by_row = {"t2": t2, "q": q, "leverage": leverage, "studentised": studentised, "fitted": fitted, "scores": scores}
-    coefficients, width = calibration.y_loadings[kept].T @ calibration.rotations[kept], task.x.shape[1]
+    width = task.x.shape[1]
     return {
         "ncomp": size,
         **{name: None if values is None else _in_submitted_rows(part, values) for name, values in by_row.items()},
         "limits": {"studentised": None, **limits, "leverage": distances.as_leverage(limits["t2"])},
         "flagged": _flagged(part, {name: values > limits[name][-1] for name, values in tested.items()}),
-        "vip": task.chain.widen(_vip(distances, size), width) if task.method in PLS else None,
-        "coefficients": task.chain.widen(coefficients, width) if task.method in LINEAR else None,
+        "vip": task.chain.widen(_vip(fit), width) if task.method in PLS else None,
+        "coefficients": None if fit.coefficients is None else task.chain.widen(fit.coefficients, width),
     }
 
 
@@ -47,16 +46,6 @@ def _in_submitted_rows(part: Part, values: Floats) -> Floats:
     spread = np.full((len(part.task.x), *values.shape[1:]), np.nan)
     spread[part.task.splits.used[: len(values)]] = values
     return spread
-
-
-def _fitted(part: Part, size: int, kept: slice) -> Floats:
-    task, calibration, (scale, mean) = part.task, part.calibration, part.validation.y_units
-    scores = calibration.scores[:, kept]
-    if task.method != "lwr":
-        return scores @ calibration.y_loadings[kept] * scale + mean
-    points = Points(unit_scores(scores, scores), None if task.options.lwr.algorithm == "globalpcr" else calibration.x)
-    y = (task.y[: len(scores)] - mean) * ratio(1, scale)
-    return predict_locally(points, y, points, range(size, size + 1), task.options.lwr)[:, :, 0] * scale + mean
 
 
 def _studentised(fitted: Floats, y: Floats, weights: Floats, leverage: Floats, free: int) -> Floats:
@@ -81,9 +70,8 @@ def _flagged(part: Part, beyond: dict[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-def _vip(distances: Distances, size: int) -> Floats:
+def _vip(fit: Fit) -> Floats:
     """Wold's weights are the rotations made orthonormal. Each counts by the sum of squares of y that it explains."""
-    calibration = distances.part.calibration
-    weights = np.linalg.qr(calibration.rotations[:size].T).Q
-    explained = distances.variances[:size] * column_squares(calibration.y_loadings[:size].T)
+    weights = np.linalg.qr(fit.rotations.T).Q
+    explained = fit.score_variances * column_squares(fit.y_loadings.T)
     return np.sqrt(quotient(len(weights) * weights**2 @ explained, explained.sum()))

@@ -46,7 +46,7 @@ class Distances:
     @cached_property
     def components(self) -> Ints:
         """How many real components each size has."""
-        return self._totals((self.variances > 0)[None] * 1.0)[0].astype(np.intp)
+        return np.asarray(self._totals(np.sign(self.variances)[None])[0], np.intp)
 
     @cached_property
     def t2(self) -> Floats:
