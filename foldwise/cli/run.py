@@ -27,7 +27,7 @@ Exit codes: 0 done, 1 failed, 2 bad input, 3 service unavailable, 130 interrupte
 @click.option("--y-file", type=INPUT_FILE, help="Take y from another file.")
 @click.option("--y-table", metavar="NAME", help="Take y from another sheet or MATLAB variable.")
 @click.option("--y-id", metavar="COLUMN", help="Sample ids in that file or table.")
-@click.option("--y-header", type=click.IntRange(0, 1000), metavar="ROW", help="--header for that file or table.")
+@click.option("--y-read", multiple=True, metavar="KEY=VALUE", help="How to read it, such as header=0 or decimal=,.")
 @click.option("--match", type=click.Choice(["id", "order"]), help="How its rows pair with x.  [default: id, if any]")
 @request_flags
 @output_flags
@@ -50,8 +50,8 @@ def run(file: Path, **flags: Any) -> None:
 def _check_together(file: Path, flags: dict[str, Any]) -> None:
     if flags["no_wait"] and (not flags["url"] or flags["plot"] or flags["report"]):
         raise click.UsageError("--no-wait needs --url, and leaves --plot and --report to `foldwise jobs result`.")
-    if (flags["y_id"] or flags["match"] or flags["y_header"] is not None) and not (flags["y_file"] or flags["y_table"]):
-        raise click.UsageError("--y-id, --y-header and --match need --y-file or --y-table.")
+    if (flags["y_id"] or flags["match"] or flags["y_read"]) and not (flags["y_file"] or flags["y_table"]):
+        raise click.UsageError("--y-id, --y-read and --match need --y-file or --y-table.")
     if not (flags["y"] or flags["y_file"] or flags["y_table"] or flags["model"] or flags["method"]):
         raise click.UsageError("Say what to predict with --y NAME, or use --method pca.")
     inputs = {path.resolve() for path in (file, flags["y_file"]) if path}

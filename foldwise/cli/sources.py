@@ -34,10 +34,8 @@ class FileChoice:
 
 def file_choices(path: Path, flags: Mapping[str, Any]) -> dict[str, FileChoice]:
     """By field: x, and those of y, groups and samples that the flags ask for."""
-    try:
-        options = ReadOptions(**{name: flags[name] for name in ReadOptions.model_fields})
-    except ValidationError as error:
-        raise from_validation(error) from None
+    given = {name: flags[name] for name in ReadOptions.model_fields}
+    options = _read_options(given)
 
     def beside_x(names: Sequence[str]) -> FileChoice:
         return FileChoice(path, options, Choice(table=flags["table"], columns=list(names) or None))
@@ -53,13 +51,20 @@ def file_choices(path: Path, flags: Mapping[str, Any]) -> dict[str, FileChoice]:
         )
         y_path = flags["y_file"] or path
         # The layout of one file says nothing about another's.
-        y_options = options if y_path == path else ReadOptions(decimal=options.decimal, encoding=options.encoding)
-        if flags["y_header"] is not None:
-            y_options = y_options.model_copy(update={"header": flags["y_header"]})
+        y_options = _read_options(
+            (given if y_path == path else {}) | dict(each.partition("=")[::2] for each in flags["y_read"])
+        )
         choices["y"] = FileChoice(y_path, y_options, choice)
     elif flags.get("y"):
         choices["y"] = beside_x(flags["y"])
     return choices
+
+
+def _read_options(given: Mapping[str, Any]) -> ReadOptions:
+    try:
+        return ReadOptions.model_validate(given)
+    except ValidationError as error:
+        raise from_validation(error) from None
 
 
 def read_here(choices: Mapping[str, FileChoice], limits: JobLimits) -> dict[str, Source]:

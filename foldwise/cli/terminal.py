@@ -33,7 +33,7 @@ def one_line(text: str) -> str:
 
 
 def warn(message: str) -> None:
-    click.echo(f"Warning: {one_line(message)}", err=True)
+    click.echo(f"Warning: {one_line(_with_flags(message))}", err=True)
 
 
 def echo_json(value: Any) -> None:

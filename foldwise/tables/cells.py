@@ -11,8 +11,9 @@ from foldwise.spec.datasets import Mark
 from foldwise.spec.errors import InputError, quote
 
 _TO_ASCII = str.maketrans("\u2212\uff0d\uff0e\uff0c\u00a0\u202f\u2009\u2019", "--.,   '")
+_WHOLE = r"([1-9]\d?\d?(?P<gap>[%s '])\d{3}((?P=gap)\d{3})*|\d+)"
 _NUMBER = {
-    mark: re.compile(rf"[+-]?(([1-9]\d?\d?([{other} ']\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?")
+    mark: re.compile(rf"[+-]?({_WHOLE % other}([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?")
     for mark, other in (".,", ",.")
 }
 _SEPARATORS = {mark: str.maketrans(mark, ".", f"{other} '") for mark, other in (".,", ",.")}
@@ -22,6 +23,7 @@ _SPOILT_NUMBER = re.compile(
     r"[<>≤≥~(]=? ?[-+]?(\d.*|lo[dq])|[-+]?[\d.,]*\d ?[-%*]|[-+]?\d*[.,]\d+( \D*)?|#[A-Z/0]+[!?]|[-+]?inf|n\.?d\.?",
     re.IGNORECASE,
 )
+_ENOUGH_VOTES = 2000
 
 
 def cell_text(cell: object) -> str:
@@ -40,9 +42,9 @@ def number(text: str, mark: Mark) -> float | None:
     return float(text.translate(_SEPARATORS[mark])) if _NUMBER[mark].fullmatch(text) else None
 
 
-def any_number(text: str) -> float | None:
-    value = number(text, ".")
-    return number(text, ",") if value is None else value
+def any_number(text: str, preferred: Mark = ".") -> float | None:
+    value = number(text, preferred)
+    return number(text, "," if preferred == "." else ".") if value is None else value
 
 
 def is_missing(text: str) -> bool:
@@ -77,6 +79,8 @@ def find_notation(texts: Iterable[str], *, comma_separated: bool = False) -> Not
             doubtful = doubtful if comma_separated and "." in text else doubtful or text
         elif (with_point := number(text, ".") is not None) != (number(text, ",") is not None):
             votes["." if with_point else ","] += 1
+            if votes.total() == _ENOUGH_VOTES:
+                break
     if doubtful and not votes:
         message = (
             f"Nothing shows whether the mark in {quote(doubtful)} is a decimal mark or separates thousands. "
@@ -94,7 +98,7 @@ def read_cells(cells: Iterable[object], notation: Notation, *, is_id: bool) -> t
             values.append(cell)
             continue
         text = cell_text(cell)
-        value = notation.read(text)
+        value = None if text[:1].isalpha() else notation.read(text)
         values.append(math.nan if value is None else value)
         if text and (is_id or value is None):
             texts[row] = text

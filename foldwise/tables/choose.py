@@ -18,11 +18,12 @@ def find_table(book: Book, name: str | None, field: str) -> Table:
     else:
         found = [table for table in book.tables if table.name == name]
         found = found or [table for table in book.tables if table.name and fold(table.name) == fold(name)]
-    if len(found) == 1:
+    # A sheet that could not be read may be the one that is meant, so another must not quietly take its place.
+    if len(found) == 1 and (name is not None or not book.unclear):
         return found[0]
     if name in book.skipped:
         raise InputError("unreadable_file", f"{book.filename}: {name}: {book.skipped[name]}", field=f"{field}.table")
-    names = [table.name for table in found or book.tables if table.name]
+    names = [table.name for table in found or book.tables if table.name] + book.unclear
     problem = "has several tables" if found else f"has no table {quote(name)}"
     remedy = (
         f"set `table` for {field} to one of {listed(names)}" if names else "it holds just one, so leave `table` out"

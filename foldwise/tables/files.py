@@ -69,13 +69,13 @@ def read_packed(data: bytes, filename: str, options: ReadOptions, max_cells: int
     parts = reader(data, options, max_cells)
     tables = [part for part in parts.values() if isinstance(part, Table)]
     errors = {name: part for name, part in parts.items() if isinstance(part, InputError)}
-    # A sheet that is merely unclear may be the one that is wanted, so another must not quietly take its place.
-    for name, error in errors.items():
-        if not tables or error.code == "ambiguous_file":
-            raise InputError(error.code, f"{name}: {error.message}", field=error.field, limit=error.limit)
-    if not tables:
-        raise InputError("empty_file", "It holds no table.")
-    return Book(filename, tables, {name: error.message for name, error in errors.items()})
+    unclear = [name for name, error in errors.items() if error.code not in ("empty_file", "unreadable_file")]
+    if tables:
+        return Book(filename, tables, {name: error.message for name, error in errors.items()}, unclear)
+    for name in [*unclear, *errors]:
+        error = errors[name]
+        raise InputError(error.code, f"{name}: {error.message}", field=error.field, limit=error.limit)
+    raise InputError("empty_file", "It holds no table.")
 
 
 def _child() -> None:

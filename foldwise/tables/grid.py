@@ -64,7 +64,7 @@ def tidy_table(
     if not rows:
         raise InputError("empty_file", "It has no rows of data.")
     warnings = _footer_notice(table, filled, rows[-1]) + _header_notice(layout)
-    has_data = np.count_nonzero(filled[rows], axis=0)
+    has_data = filled[: rows[-1] + 1].max(axis=0)
     kept = [index for index, column in enumerate(columns) if column.heading or has_data[index]]
     table = with_roles(replace(_part(table, rows, kept), warnings=warnings))
     _check_orientation(table)

@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise, takewhile, zip_longest
-
-import numpy as np
+from statistics import fmean, median
 
 from foldwise.spec.errors import InputError
 from foldwise.tables.cells import any_number, is_missing, stands_for_number
@@ -85,19 +84,20 @@ def _is_axis(row: Row, below: list[Row], numeric: list[int], *, has_words: bool)
         return False
     if has_words:
         return True
-    others = [_numbers(other, numeric) for other in below]
-    values = np.array([value for other in others for value in other if np.isfinite(value)])
-    if len(axis) < 2:
-        return False
-    if not values.size:
-        return min(axis) >= 100 and len(axis) >= 3 and not any(np.diff(axis, 2))
-    if axis == list(range(len(axis))) and (values % 1).any():
-        return True  # as pandas names columns
-    if len(axis) * len(others) >= 3 and min(axis) > max(100, values.max() + 3 * np.ptp(values)):
+    others = [values for other in below if (values := _numbers(other, numeric))]
+    if len(axis) < 2 or not others:
+        return len(axis) >= 3 and min(axis) >= 100 and _is_even(axis)
+    # Medians, so that a row of totals does not count.
+    low, high = median(map(min, others)), median(map(max, others))
+    if len(axis) * len(others) >= 3 and min(axis) > max(100, high + 3 * (high - low)):
         return True
-    if len(axis) >= 5 and not any(value % 1 for value in axis) and np.mean(values % 1 > 0) > 0.5:
+    is_whole = not any(value % 1 for value in axis)
+    fractions = fmean(value % 1 > 0 for values in others for value in values)
+    if is_whole and ((axis == list(range(len(axis))) and fractions) or (len(axis) >= 5 and fractions > 0.5)):
         return True
-    return len(axis) >= 20 and min(axis) >= 0 and not any(map(_runs_one_way, others)) and _is_evenly_spaced(axis)
+    if len(axis) >= 8 and _is_even(axis):
+        return 2 * sum(map(_is_even, others)) < len(others)
+    return len(axis) >= 50 and min(axis) >= 100 and len(others) >= 5 and not any(map(_runs_one_way, others))
 
 
 def _runs_one_way(values: list[float]) -> bool:
@@ -106,9 +106,10 @@ def _runs_one_way(values: list[float]) -> bool:
     return bool(values) and abs(rises) >= 0.8 * (len(values) - 1)
 
 
-def _is_evenly_spaced(axis: list[float]) -> bool:
-    steps = np.diff(axis)
-    return bool(np.median(np.abs(np.diff(steps))) <= 0.25 * np.median(np.abs(steps)))
+def _is_even(values: list[float]) -> bool:
+    steps = [after - before for before, after in pairwise(values)]
+    usual = median(steps or [0])
+    return bool(usual) and fmean(abs(step - usual) <= 0.05 * abs(usual) for step in steps) >= 0.9
 
 
 def _is_units(row: Row, numeric: list[int]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.spec.datasets import ColumnInfo, Kind, Span, TableInfo
+from foldwise.spec.datasets import ColumnInfo, Kind, Mark, Span, TableInfo
 from foldwise.tables.cells import any_number, fold, is_missing, number, stands_for_number
 from foldwise.tables.table import Table
 
@@ -19,6 +19,7 @@ _LABEL_HEADING = re.compile(rf"(.* )?({_SAMPLE_WORDS}|{_SERIAL_WORDS}|{_OTHER_WO
 _AXIS_HEADING = re.compile(r"([^\d-]*?)(\d+(?:[.,]\d+)?) ?([^\d]*|\W*(?:cm\W*1|1/cm)\W*)")
 _AXIS_UNIT = re.compile(r"\b(nm|[uμ]m|cm\W*1|1/cm|ppm)\b")
 _MOST_DESCRIBED = 1000
+_ROWS_JUDGED = 2000
 
 
 def _words(heading: str) -> str:
@@ -29,11 +30,11 @@ def names_a_label(heading: str) -> bool:
     return bool(_LABEL_HEADING.fullmatch(_words(heading)))
 
 
-def axis_positions(headings: Sequence[str]) -> dict[int, float]:
+def axis_positions(headings: Sequence[str], decimal: Mark) -> dict[int, float]:
     """By column: the largest family of headings such as 850, "850 nm" or "X850", if they look like an axis."""
     families: dict[tuple[str, str], dict[int, float]] = defaultdict(dict)
     for column, heading in enumerate(headings):
-        if (position := any_number(heading)) is not None:
+        if (position := any_number(heading, decimal)) is not None:
             families["", ""][column] = position
         elif parts := _AXIS_HEADING.fullmatch(fold(heading)):
             families[parts[1], parts[3]][column] = float(parts[2].replace(",", "."))
@@ -59,7 +60,7 @@ def _roughness(axis: dict[int, float]) -> float:
 
 
 def with_roles(table: Table) -> Table:
-    axis = axis_positions([column.heading for column in table.columns])
+    axis = axis_positions([column.heading for column in table.columns], table.read_as.decimal or ".")
     columns = [
         replace(column, kind="axis", axis=axis[index]) if index in axis else replace(column, kind=_kind(table, index))
         for index, column in enumerate(table.columns)
@@ -70,13 +71,15 @@ def with_roles(table: Table) -> Table:
 def _kind(table: Table, index: int) -> Kind:
     column, values = table.columns[index], table.values[:, index]
     numbers = values[np.isfinite(values)]
-    words = [text for row, text in column.texts.items() if np.isnan(values[row]) and not is_missing(text)]
     # A few words among numbers are faults to be named, and must not make the column drop out as text.
-    if 2 * sum(not stands_for_number(text) for text in words) > len(words) + len(numbers):
-        return "text"
+    if column.texts:
+        cells = [table.text(row, index) for row in range(0, len(values), len(values) // _ROWS_JUDGED + 1)]
+        cells = [cell for cell in cells if not is_missing(cell)]
+        if 2 * sum(map(stands_for_number, cells)) < len(cells):
+            return "text"
     if _SAMPLE_HEADING.fullmatch(_words(column.heading)):
         return "label"
-    if not numbers.size or (numbers % 1).any():
+    if not numbers.size or not np.array_equal(numbers, numbers.round()):
         return "number"
     steps = np.diff(numbers)
     is_named, is_first = bool(column.heading), index == 0 and len(table.columns) > 1
@@ -96,7 +99,7 @@ def id_column(table: Table) -> int | None:
     candidates = [index for index in table.of_kind("label", "text") if _has_values(table, index)]
     named = [index for index in candidates if _SAMPLE_HEADING.fullmatch(_words(table.columns[index].heading))]
     if named:
-        return max(named, key=lambda index: len(set(table.labels(index))))
+        return max(named, key=lambda index: len(set(table.labels(index)))) if named[1:] else named[0]
     if candidates[:1] != [0] or len(table.columns) == 1:
         return None
     return 0 if not table.columns[0].heading or len(set(table.labels(0))) == len(table.rows) else None

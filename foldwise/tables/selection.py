@@ -47,7 +47,8 @@ def select(sources: Mapping[str, Source], request: Request | None = None) -> Sel
     x, y, groups, samples = map(parts.get, FIELDS)
     names: dict[str, Any] = {"variables": x and x.names(), "groups": groups and groups.labels(unused)}
     if samples:
-        names["samples"] = [samples.table.text(row, samples.columns[0]) for row in samples.rows]
+        ids = samples.table.labels(samples.columns[0])
+        names["samples"] = [ids[row] for row in samples.rows]
         notices += [] if groups or request.groups else _repeated_ids(samples, names["samples"])
     values = None
     if y:

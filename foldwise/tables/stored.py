@@ -27,6 +27,7 @@ class _Header(BaseModel):
     filename: str
     tables: list[_Frame]
     skipped: dict[str, str]
+    unclear: list[str]
 
 
 def write_book(file: IO[bytes], book: Book) -> None:
@@ -41,4 +42,4 @@ def load_book(file: IO[bytes]) -> Book:
             raise InputError("unsupported_format", "The dataset was stored by a later version of foldwise.")
         header = _Header.model_validate_json(arrays["header"].tobytes())
         tables = [Table(values=arrays[f"values{index}"], **dict(frame)) for index, frame in enumerate(header.tables)]
-    return Book(header.filename, tables, header.skipped)
+    return Book(header.filename, tables, header.skipped, header.unclear)

@@ -41,7 +41,8 @@ class Table:
         return self.columns[column].texts.get(row) or cell_text(self.values.item(row, column))
 
     def labels(self, column: int) -> list[str]:
-        return [self.text(row, column) for row in range(len(self.rows))]
+        texts = self.columns[column].texts
+        return [texts.get(row) or cell_text(value) for row, value in enumerate(self.values[:, column].tolist())]
 
     def of_kind(self, *kinds: Kind) -> list[int]:
         return [index for index, column in enumerate(self.columns) if column.kind in kinds]
@@ -57,6 +58,7 @@ class Book:
     filename: str
     tables: list[Table]
     skipped: dict[str, str] = field(default_factory=dict)
+    unclear: list[str] = field(default_factory=list)  # those of `skipped` that do look like tables
 
 
 def check_size(rows: int, columns: int, max_cells: int) -> None:

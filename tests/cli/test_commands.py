@@ -99,6 +99,7 @@ def test_it_saves_the_plot_and_the_report(tmp_path):
         (["--y-table", "Lab"], "leave --table out"),
         (["--plot", "no/such/folder.svg"], "no folder"),
         (["--report", FAT[1]], "overwrite"),
+        (["--y-file", FAT[1], "--y-read", "header=0"], "no column 'fat'"),
         (["--no-wait"], "--url"),
     ],
 )

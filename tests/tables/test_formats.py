@@ -60,6 +60,13 @@ def test_two_sheets_need_naming_and_are_matched_by_id():
     assert from_tables(content, x="spectra", y="Lab").y[:, 0].tolist() == [1.5, 2.5, 3.5]
 
 
+def test_an_unclear_sheet_neither_blocks_another_nor_yields_to_it():
+    content = xlsx(Scans=[["nm", "A"], [850, 0.5], [852, 0.25], [854, 0.75]], Data=SHEET)
+    assert "'Data', 'Scans'" in refusal(take, content).message
+    assert "`transpose`" in refusal(from_tables, content, x="Scans").message
+    assert from_tables(content, x="Data").x.shape == (3, 2)
+
+
 def test_plain_matlab_variables():
     classes = np.array(["a", "b", "a", "b"], dtype=object)
     content = mat(s={"X": X}, y=np.array([1.5, 2.5, 0.5, 4.5]), kind=classes, wavelengths=np.arange(6) + 900, n=3)

@@ -82,8 +82,8 @@ def test_another_code_page_can_be_named():
     assert take(content, y="Tłuszcz", options={"encoding": "windows-1250"}).y[0, 0] == 22.5
 
 
-def test_chunks_join_up_and_every_digit_is_kept(monkeypatch):
-    monkeypatch.setattr(text, "_CHUNK_CELLS", 1)
+def test_pieces_join_up_and_every_digit_is_kept(monkeypatch):
+    monkeypatch.setattr(text, "_PIECE_BYTES", 1000)
     values = np.random.default_rng(0).normal(size=(1600, 3)) * 1e-5
     lines = ["id,a,b,c", *(f"{row:05},{a!r},{b!r},{c!r}" for row, (a, b, c) in enumerate(values.tolist()))]
     chosen = take("\n".join(lines))
@@ -157,6 +157,13 @@ def test_a_header_of_numbers_alone_is_not_a_sample(axis, scale):
     chosen = take("\n".join(",".join(map(str, row)) for row in [axis, *x]))
     assert np.array_equal(chosen.x, x)
     assert chosen.request.variables == list(axis)
+
+
+def test_a_header_of_numbers_is_found_above_rising_spectra_and_their_total():
+    x, axis = dataset("tecator").x[:6, :30] * 300, np.round(810.548 + 3.86 * np.arange(30), 3)
+    content = "\n".join(";".join(map(str, row)) for row in [axis, *x, x.sum(axis=0)]).replace(".", ",")
+    assert np.array_equal(take(content).x, x)
+    assert take(content).request.variables == axis.tolist()
 
 
 def test_header_settles_the_row():
