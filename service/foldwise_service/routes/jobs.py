@@ -11,9 +11,10 @@ from fastapi.responses import StreamingResponse
 from foldwise.jobs.documents import CHUNK_BYTES
 from foldwise.jobs.records import Record
 from foldwise.spec.base import Schema
+from foldwise.spec.decisions import Table
 from foldwise.spec.errors import InputError, quote
 from foldwise.spec.jobs import Job, JobPage, Status
-from foldwise.spec.result import Cube, ResultDocument, Table
+from foldwise.spec.result import Cube, ResultDocument
 from foldwise.spec.submission import EXAMPLES, Submission
 from foldwise_service.body import receive_body
 from foldwise_service.context import CurrentCaller, JobId
