@@ -6,11 +6,10 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
-from foldwise.core.chains import plan_chain
 from foldwise.core.result import Result
 from foldwise.report import samples, variables
 from foldwise.report.canvas import GREY, ORANGE, Panel, legend_above
-from foldwise.report.facts import models_of, steps_of
+from foldwise.report.facts import models_of
 from foldwise.report.plot import error_panels
 from foldwise.report.response import Response
 from foldwise.report.wording import shortened
@@ -45,15 +44,9 @@ def figures_of(result: Result, responses: Sequence[Response]) -> dict[str, list[
             for name, diagnostics in models
             if diagnostics.vip is not None
         ],
-        "loadings": [partial(_loadings, result=result)] if is_pca else [],
+        "loadings": [partial(variables.loadings, result=result)] if is_pca else [],
         "permutation": [partial(_permutations, response=response) for response in drawn if result.permutation],
     }
-
-
-def _loadings(axes: Axes, result: Result) -> None:
-    model = result.model
-    chain = plan_chain(steps_of(result)[0], model.n_variables, None, result.variables)
-    variables.loadings(axes, result, chain.widen(np.array(model.fits[0].loadings), model.n_variables))
 
 
 def _permutations(axes: Axes, response: Response) -> None:

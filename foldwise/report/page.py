@@ -36,10 +36,10 @@ def report_html(result: Result, job: Job | None = None) -> str:
 
 
 def _inline_svg(panel: Panel, title: str, is_wide: bool) -> Markup:
-    """Without the XML preamble, and without the ids that every figure would repeat."""
+    """Without the XML preamble and metadata, and without the ids that every figure would repeat."""
     document = draw([panel], title, inches=_WIDE_INCHES if is_wide else PANEL_INCHES)
     body = re.sub(r'\A.*?<svg [^>]*(viewBox="[^"]*")[^>]*>', r'<svg role="img" \1>', document, count=1, flags=re.S)
-    return Markup(re.sub(r'<g id="[^"]*"', "<g", body))
+    return Markup(re.sub(r'<metadata>.*?</metadata>|(?<=<g) id="[^"]*"', "", body, flags=re.S))
 
 
 def _shown(value: Any) -> Any:

@@ -6,6 +6,7 @@ from scipy.special import stdtrit
 
 from foldwise.core.arrays import Floats
 from foldwise.core.chains import axis_values
+from foldwise.core.model import Model
 from foldwise.core.result import Result
 from foldwise.report.canvas import BLUE, GREY, INK, MOST_VECTOR_POINTS, ORANGE, PALE_BLUE, legend_above
 from foldwise.report.response import Response
@@ -32,7 +33,9 @@ def importance(axes: Axes, result: Result, vip: Floats, title: str) -> None:
     axes.set(title=shortened(title), ylabel="VIP", ylim=(0, None))
 
 
-def loadings(axes: Axes, result: Result, vectors: Floats) -> None:
+def loadings(axes: Axes, result: Result) -> None:
+    (fit,) = Model.from_document(result.model).fits
+    vectors = fit.chain.widen(fit.loadings, result.model.n_variables)
     for number, (vector, colour) in enumerate(zip(vectors, (BLUE, ORANGE, INK), strict=False), 1):
         _along(axes, result, vector, colour, f"Component {number}")
     axes.axhline(0, color=GREY, linewidth=0.8, zorder=1)

@@ -1,7 +1,7 @@
 """What the service says about a job, and about a request that it refuses."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import JsonValue
 
@@ -9,6 +9,7 @@ from foldwise.spec.base import Schema
 from foldwise.spec.errors import Notice
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+TableName = Literal["errors", "press", "predictions", "coefficients"]
 FINAL: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
 
 
@@ -60,6 +61,14 @@ class Links(Schema):
     """The plot of its errors, once it has succeeded."""
     report: str
     """Its report, once it has succeeded."""
+    errors_csv: str
+    """A flat table of its errors by size."""
+    press_csv: str
+    """A flat table of each subset's squared errors."""
+    predictions_csv: str
+    """A flat table of its cross-validated predictions. Not for `pca`."""
+    coefficients_csv: str
+    """A flat table of its coefficients. Not for `pca` and `lwr`."""
 
 
 class Delivery(Schema):
@@ -111,4 +120,5 @@ class JobPage(Schema):
 
 def links_of(job_id: str) -> Links:
     path = f"/v1/jobs/{job_id}"
-    return Links(self=path, **{name: f"{path}/{name}" for name in Links.model_fields if name != "self"})
+    parts = {name: f"{path}/{name}" for name in ("result", "cancel", "plot", "report")}
+    return Links(self=path, **parts, **{f"{name}_csv": f"{path}/tables/{name}.csv" for name in get_args(TableName)})
