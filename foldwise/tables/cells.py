@@ -29,7 +29,7 @@ _ENOUGH_VOTES = 2000
 def cell_text(cell: object) -> str:
     if isinstance(cell, float):
         return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
-    return "" if cell is None else unicodedata.normalize("NFC", str(cell)).strip()
+    return "" if cell is None else unicodedata.normalize("NFC", str(cell)).strip().lstrip("\ufeff")
 
 
 def fold(name: str) -> str:

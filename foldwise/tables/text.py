@@ -4,16 +4,13 @@ import codecs
 import csv
 import io
 import re
-from collections import defaultdict
+import warnings
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import islice
+from tempfile import NamedTemporaryFile
 
 import chardet
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from foldwise.spec.datasets import Delimiter, ReadOptions
 from foldwise.spec.errors import InputError
@@ -27,31 +24,34 @@ from foldwise.tables.table import Table, check_size
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _CHARACTERS: dict[Delimiter, str] = {"tab": "\t", ";": ";", ",": ",", "|": "|", "space": " "}
 _HEAD_CHARACTERS = 50_000
-_PIECE_BYTES = 2**23
-_THREADS = 4
+_BYTES_EXAMINED = 2**23
 _MOST_ID_COLUMNS = 16
 
 
 def read_text(data: bytes, options: ReadOptions, max_cells: int) -> Table:
-    found = options.encoding or chardet.detect(data, max_bytes=_PIECE_BYTES, include_encodings=_ENCODINGS)["encoding"]
-    encoding = codecs.lookup(found or "ascii").name.replace("ascii", "utf-8")
+    name = options.encoding or chardet.detect(data, max_bytes=_BYTES_EXAMINED, include_encodings=_ENCODINGS)["encoding"]
+    encoding = codecs.lookup(name or "ascii").name.replace("ascii", "utf-8")
     try:
-        utf8 = data.decode(encoding).encode().replace(b"\0", b"")
+        utf8 = (data if encoding == "utf-8" else data.decode(encoding).encode()).replace(b"\0", b"")
+        return _read_utf8(utf8, options.model_copy(update={"encoding": encoding}), max_cells)
     except UnicodeError:
         message = f"It is not {encoding} text. Save it as UTF-8 CSV, xlsx, npy or mat, or set `encoding`."
         raise InputError("unreadable_file", message, field="encoding") from None
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise InputError("unreadable_file", "Its fields cannot be told apart: look for an unclosed quote.") from error
+
+
+def _read_utf8(utf8: bytes, options: ReadOptions, max_cells: int) -> Table:
     lines = list(_head_lines(_lines(utf8), options.header or 0))
     check_size(1, max((line.count(mark) for line in lines for mark in _CHARACTERS.values()), default=0), max_cells)
     delimiter = options.delimiter or _find_delimiter(lines)
-    read_as = options.model_copy(update={"delimiter": delimiter, "encoding": encoding})
-    try:
-        if options.transpose:
-            rows = list(_split(_lines(utf8), delimiter))
-            check_size(len(rows), max(map(len, rows), default=0), max_cells)
-            return read_grid(None, rows, read_as)
+    read_as = options.model_copy(update={"delimiter": delimiter})
+    if not options.transpose:
         return _read_rows(utf8, lines, delimiter, read_as, max_cells)
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise InputError("unreadable_file", "Its fields cannot be told apart: look for an unclosed quote.") from error
+    check_size(_count_lines(utf8), max(map(len, _split(lines, delimiter)), default=0), max_cells)
+    rows = list(_split(_lines(utf8), delimiter))
+    check_size(len(rows), max(map(len, rows), default=0), max_cells)
+    return read_grid(None, rows, read_as)
 
 
 def _read_rows(utf8: bytes, lines: list[str], delimiter: Delimiter, read_as: ReadOptions, max_cells: int) -> Table:
@@ -69,62 +69,43 @@ def _read_rows(utf8: bytes, lines: list[str], delimiter: Delimiter, read_as: Rea
 
     width = len(layout.headings)
     check_size(_count_lines(utf8) - layout.start, width, max_cells)
-    parse = partial(_parse, utf8, width, _CHARACTERS[delimiter], notation, _id_columns(layout, body))
-    blocks, texts, height = [np.empty((0, width))], defaultdict[int, dict[int, str]](dict), 0
+    ids = _id_columns(layout, body)
     try:
-        with ThreadPoolExecutor(_THREADS) as pool:
-            for values, found in pool.map(parse, _pieces(utf8, start, width)):
-                for index, cells in found.items():
-                    texts[index].update({height + row: text for row, text in cells.items()})
-                blocks.append(values)
-                height += len(values)
+        frame = _parse(memoryview(utf8)[start:], width, _CHARACTERS[delimiter], notation, ids)
     except pd.errors.ParserError:
         for number, row in enumerate(_split(_lines(utf8[start:]), delimiter), layout.start + 1):
             if len(row) > width:
                 raise too_many_fields(number, len(row), width) from None
         raise
-    read_as = read_as.model_copy(update={"decimal": notation.mark})
-    return tidy_table(None, layout, np.concatenate(blocks), texts, read_as)
+    texts = {}
+    for index in [index for index, dtype in enumerate(frame.dtypes) if dtype.kind not in "fiu"]:
+        frame[index], texts[index] = read_cells(frame[index].tolist(), notation, is_id=index in ids)
+    return tidy_table(None, layout, frame.to_numpy(float), texts, read_as.model_copy(update={"decimal": notation.mark}))
 
 
 def _count_lines(utf8: bytes) -> int:
     return max(utf8.count(end) if end in utf8 else 0 for end in (b"\n", b"\r"))
 
 
-def _pieces(utf8: bytes, start: int, width: int) -> Iterator[slice]:
-    """Runs of whole rows. A piece costs some time for each column, so a wide table gets larger ones."""
-    size = max(_PIECE_BYTES, 2000 * width)
-    while start < len(utf8):
-        end = utf8.find(b"\n", start + size) + 1
-        if not end or (utf8.find(b'"', start, end) >= 0 and utf8.count(b'"', start, end) % 2):
-            end = len(utf8)  # That line ends inside quotes.
-        yield slice(start, end)
-        start = end
-
-
-def _parse(
-    utf8: bytes, width: int, separator: str, notation: Notation, ids: set[int], piece: slice
-) -> tuple[NDArray[np.float64], dict[int, dict[int, str]]]:
-    """A piece's numbers, and its other cells by column and row."""
-    # pandas takes the number of columns from the first row, and refuses only later rows for being longer.
-    first_row = separator.join("0" * width).encode() + b"\n"
-    frame = pd.read_csv(
-        io.BytesIO(first_row + memoryview(utf8)[piece]),
-        sep=separator,
-        decimal=notation.mark,
-        header=None,
-        converters=dict.fromkeys(ids, str),
-        keep_default_na=False,
-        na_values=[""],
-        skip_blank_lines=False,
-        skipinitialspace=True,
-        low_memory=False,
-    )
-    texts = {}
-    for index in [index for index, dtype in enumerate(frame.dtypes) if dtype.kind not in "fiu"]:
-        values, texts[index] = read_cells(frame[index].tolist()[1:], notation, is_id=index in ids)
-        frame[index] = [0.0, *values]
-    return frame.to_numpy(float)[1:], texts
+def _parse(body: memoryview, width: int, separator: str, notation: Notation, ids: set[int]) -> pd.DataFrame:
+    # Only from a path does pandas read on several cores. It warns of numbers mixed with text, which we look for.
+    with NamedTemporaryFile() as file, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        # pandas would take a first row that is too long for one with an index, so it gets one that is just right.
+        file.write(separator.join("0" * width).encode() + b"\n")
+        file.write(body)
+        file.flush()
+        frame = pd.read_csv(
+            file.name,
+            sep=separator,
+            decimal=notation.mark,
+            header=None,
+            converters=dict.fromkeys(ids, str),
+            keep_default_na=False,
+            na_values=[""],
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    return frame.iloc[1:]
 
 
 def _id_columns(layout: Layout, body: list[Row]) -> set[int]:

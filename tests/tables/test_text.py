@@ -5,7 +5,6 @@ import pytest
 
 from foldwise.spec.errors import InputError
 from foldwise.spec.limits import JobLimits
-from foldwise.tables import text
 from foldwise.tables.files import read_file
 from tests.reference_data import EXAMPLES, dataset
 from tests.tables.reading import refusal, take, warned
@@ -82,15 +81,15 @@ def test_another_code_page_can_be_named():
     assert take(content, y="Tłuszcz", options={"encoding": "windows-1250"}).y[0, 0] == 22.5
 
 
-def test_pieces_join_up_and_every_digit_is_kept(monkeypatch):
-    monkeypatch.setattr(text, "_PIECE_BYTES", 1000)
-    values = np.random.default_rng(0).normal(size=(1600, 3)) * 1e-5
-    lines = ["id,a,b,c", *(f"{row:05},{a!r},{b!r},{c!r}" for row, (a, b, c) in enumerate(values.tolist()))]
-    chosen = take("\n".join(lines))
+def test_a_large_file_keeps_every_digit_and_names_a_late_fault():
+    values = np.random.default_rng(0).normal(size=(3000, 100)) * 1e-5
+    rows = [",".join([f"{row:05}", *map(repr, numbers)]) for row, numbers in enumerate(values.tolist())]
+    content = "\n".join([",".join(["id", *map(str, range(400, 500))]), "", *rows[:2000], "", *rows[2000:]])
+    chosen = take(content)
     assert np.array_equal(chosen.x, values)
-    assert chosen.request.samples[1500] == "01500"
-    assert "row 1602 (sample 'x'), column 'b' is '<1'" in refusal(take, "\n".join([*lines, "x,1,<1,2"])).message
-    assert "Row 1602 has 5 fields" in refusal(take, "\n".join([*lines, "x,1,5,1,2"])).message
+    assert chosen.request.samples[2500] == "02500"
+    assert "row 3004 (sample 'x'), column '400' is '<1'" in refusal(take, f"{content}\nx,<1{',1' * 99}").message
+    assert "Row 3004 has 102 fields" in refusal(take, f"{content}\nx{',1' * 101}").message
 
 
 @pytest.mark.parametrize(
