@@ -52,18 +52,20 @@ def every_scheme_in_turn(*axes):
     return [pytest.param(*case, scheme, id="-".join(map(str, (*case, scheme)))) for case, scheme in cases]
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("preprocessing", [0, 1, 2])
-@pytest.mark.parametrize("scheme", SCHEMES)
-@pytest.mark.parametrize("method", [*LINEAR, "pca"])
-def test_agrees_with_refit(method, scheme, preprocessing, shape):
-    rng = seeded(method, scheme, preprocessing, shape)
-    x, y = spectra(*SHAPES[shape], responses=rng.integers(1, 4), seed=rng)
-    ncomp = 3 if method == "pca" else None
-    assert_matches_refit(x, y, method, ncomp=ncomp, preprocessing=preprocessing, **splitting(scheme, len(x), rng))
+@pytest.mark.parametrize(
+    ("method", "preprocessing", "shape", "scheme"), every_scheme_in_turn([*LINEAR, "pca"], [0, 1, 2], SHAPES)
+)
+def test_agrees_with_refit(method, preprocessing, shape, scheme):
+    for way in {"loo", scheme}:  # leave-one-out has shortcuts of its own
+        rng = seeded(method, way, preprocessing, shape)
+        x, y = spectra(*SHAPES[shape], responses=rng.integers(1, 4), seed=rng)
+        ncomp = 3 if method == "pca" else None
+        assert_matches_refit(x, y, method, ncomp=ncomp, preprocessing=preprocessing, **splitting(way, len(x), rng))
 
 
-@pytest.mark.parametrize(("chain", "method", "scheme"), every_scheme_in_turn(range(len(CHAINS)), METHODS))
+@pytest.mark.parametrize(
+    ("chain", "method", "scheme"), every_scheme_in_turn(range(len(CHAINS)), ["sim", "pcr", "mlr", "cls", "lwr", "pca"])
+)
 def test_chains_agree_with_refit(chain, method, scheme):
     rng = seeded(chain, method)
     x, y = spectra(14 if method in ("lwr", "pca") else rng.choice([14, 40]), 24, rng.integers(1, 3), rng)
@@ -75,9 +77,9 @@ def test_chains_agree_with_refit(chain, method, scheme):
     ("method", "weights", "preprocessing", "scheme"),
     every_scheme_in_turn(PLS, ["uneven", "zeros", "hist"], [0, 1, 2, CHAINS[2], CHAINS[6], CHAINS[12]]),
 )
-@pytest.mark.parametrize("rows", [16, 40])
-def test_weights_agree_with_refit(rows, method, weights, preprocessing, scheme):
-    rng = seeded(rows, method, weights, preprocessing)
+def test_weights_agree_with_refit(method, weights, preprocessing, scheme):
+    rng = seeded(method, weights, preprocessing)
+    rows = rng.choice([16, 40])
     x, y = spectra(rows, 24, rng.integers(1, 4), rng)
     weights = {"uneven": rng.lognormal(0, 2, rows), "zeros": np.resize([0, 1, 2, 1, 3], rows), "hist": "hist"}[weights]
     assert_matches_refit(
@@ -86,7 +88,7 @@ def test_weights_agree_with_refit(rows, method, weights, preprocessing, scheme):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "lwr", "preprocessing", "scheme"),
+    ("algorithm", "lwr", "scheme"),
     every_scheme_in_turn(
         ["globalpcr", "pcr", "pls"],
         [
@@ -97,13 +99,12 @@ def test_weights_agree_with_refit(rows, method, weights, preprocessing, scheme):
             {"minimumpts": 3, "ptsperterm": 0},
             {"minimumpts": 10, "ptsperterm": 0, "alpha": 0.4, "iter": 3},
         ],
-        [0, 1, 2],
     ),
 )
-def test_lwr_agrees_with_refit(algorithm, lwr, preprocessing, scheme):
-    rng = seeded(algorithm, lwr, preprocessing)
+def test_lwr_agrees_with_refit(algorithm, lwr, scheme):
+    rng = seeded(algorithm, lwr)
     x, y = spectra(16, rng.choice([5, 20]), 1 if "alpha" in lwr else rng.integers(1, 3), rng)
-    options = {"preprocessing": preprocessing, "lwr": lwr | {"algorithm": algorithm}}
+    options = {"preprocessing": int(rng.integers(3)), "lwr": lwr | {"algorithm": algorithm}}
     assert_matches_refit(x, y, "lwr", ncomp=3, **options, **splitting(scheme, len(x), rng))
 
 

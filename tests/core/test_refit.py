@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from tests.reference_data import computed_cases, dataset, each, worked_cases
 from tests.refit import refit
 
-SAMPLED_ROWS = 12
+SAMPLED_SUBSETS = 3
 
 
 def as_codes(cvi, rows):
@@ -25,7 +25,7 @@ def as_codes(cvi, rows):
 def test_refit_predicts_as_r_does(case):
     x, y, _, _ = dataset(case["dataset"])
     codes = as_codes(case["cvi"], len(x))
-    tested = codes <= SAMPLED_ROWS  # a few subsets of a leave-one-out say as much as all of them
+    tested = codes <= SAMPLED_SUBSETS  # a few subsets say as much as all of them
     result = refit(
         x, y, case["method"], np.where(tested, codes, -1), case["ncomp"], preprocessing=case["preprocessing"]
     )

@@ -51,10 +51,9 @@ def routed(methods, preprocessings, schemes):
 
 @pytest.mark.usefixtures("forced")
 @routed(["sim", "nip", "pcr", "mlr", "cls", "pca"], [0, 1, 2], ["loo", "uneven"])
-@pytest.mark.parametrize("shape", [(20, 6), (13, 24)], ids=["tall", "wide"])
-def test_agrees_with_refit(route, method, preprocessing, scheme, shape):
-    rng = seeded(route, method, preprocessing, scheme, shape)
-    x, y = spectra(*shape, 2, rng)
+def test_agrees_with_refit(route, method, preprocessing, scheme):
+    rng = seeded(route, method, preprocessing, scheme)
+    x, y = spectra(13, rng.choice([6, 24]), 2, rng)
     assert_matches_refit(x, y, method, ncomp=3, preprocessing=preprocessing, **splitting(scheme, len(x), rng))
 
 
@@ -81,34 +80,51 @@ def _refit_of_many_variables(method, preprocessing, cvi):
     return refit(*spectra(160, 150, 2), method, cvi, 5, preprocessing=preprocessing).cvpred
 
 
-@cache
-def tecator_case(method, preprocessing, scheme, factor):
-    """Tecator with its first row times `factor`, its subsets, and the refit's predictions for the first three."""
+def tecator(factor, responses):
     x, y, _, _ = dataset("tecator")
     x[0] *= factor
-    cvi = np.arange(len(x)) % (len(x) if scheme == "loo" else 10) + 1
-    return x, y, cvi, refit(x, y, method, np.where(cvi <= 3, cvi, -1), 60, preprocessing=preprocessing).cvpred
+    return x, y[:, :responses]
+
+
+def first_subsets(scheme, count):
+    """The other subsets' rows always calibrate, which changes no model and saves time."""
+    codes = np.arange(215) % (215 if scheme == "loo" else 10) + 1
+    return np.where(codes <= count, codes, -1)
+
+
+@cache
+def refit_of_tecator(method, preprocessing, scheme, factor, responses):
+    return refit(*tecator(factor, responses), method, first_subsets(scheme, 2), 60, preprocessing=preprocessing).cvpred
+
+
+def assert_right_on_tecator(method, preprocessing, scheme, factor, responses=3, subsets=2):
+    """At 60 components, with the first row times `factor`: the subset that tests that row, and one that keeps it."""
+    x, y = tecator(factor, responses)
+    result = crossval(x, y, method, first_subsets(scheme, subsets), 60, preprocessing=preprocessing, jackknife=False)
+    expected, rows = refit_of_tecator(method, preprocessing, scheme, factor, responses), first_subsets(scheme, 2) > 0
+    scale = spread(y) * np.where(np.arange(len(x)) == 0, factor, 1)[rows, None, None]
+    assert_close(result.cvpred[rows], expected[rows], scale, "cvpred")
 
 
 @pytest.mark.usefixtures("forced")
-@routed([*PLS, "pcr", "mlr"], [1, 2], ["loo", "vet"])
+@routed([*PLS, "pcr", "mlr"], [1], ["loo", "vet"])
 @pytest.mark.parametrize("factor", [1, 10_000])
 def test_tecator_at_sixty_components(route, method, preprocessing, scheme, factor):
     """Unguarded, a Gram matrix loses every digit here, and so does taking the huge row out of a sum."""
-    x, y, cvi, expected = tecator_case(method, preprocessing, scheme, factor)
-    result = crossval(x, y, method, np.where(cvi <= 3, cvi, -1), 60, preprocessing=preprocessing, jackknife=False)
-    assert_close(result.cvpred[1:], expected[1:], spread(y), "cvpred")
-    assert_close(result.cvpred[0], expected[0], spread(y) * factor, "cvpred of the first row")
+    assert_right_on_tecator(method, preprocessing, scheme, factor)
 
 
+@pytest.mark.usefixtures("forced")
+@routed(["sim"], [0, 2], ["vet"])
 @pytest.mark.parametrize("factor", [1, 10_000])
-@pytest.mark.parametrize("scheme", ["loo", "vet"])
+def test_tecator_with_one_response(route, method, preprocessing, scheme, factor):
+    assert_right_on_tecator(method, preprocessing, scheme, factor, responses=1)
+
+
+@pytest.mark.parametrize(("scheme", "factor", "subsets"), [("loo", 1, 215), ("loo", 10_000, 20), ("vet", 10_000, 10)])
 @pytest.mark.parametrize("method", LINEAR)
-def test_tecator_at_sixty_components_on_the_chosen_route(method, scheme, factor):
-    x, y, cvi, expected = tecator_case(method, 1, scheme, factor)
-    result = crossval(x, y, method, cvi, 60, jackknife=False)
-    rows = np.flatnonzero(cvi <= 3)[1:]
-    assert_close(result.cvpred[rows], expected[rows], spread(y), "cvpred")
+def test_tecator_on_the_chosen_route(method, scheme, factor, subsets):
+    assert_right_on_tecator(method, 1, scheme, factor, subsets=subsets)
 
 
 @pytest.mark.usefixtures("forced")

@@ -36,13 +36,15 @@ def refit(x, y, method, cvi, ncomp, *, preprocessing=1, variables=None, **option
     discriminant = options.get("discrim") or y.dtype.kind in "bU"
     y = class_columns(y) if discriminant else y.astype(float)
 
-    def fit(calibration):
-        """Predictions for every row, M × Ny × A, and the coefficients, A × N × Ny."""
+    def fit(calibration, wanted):
+        """Predictions, M × Ny × A, for at least the wanted rows, and the coefficients, A × N × Ny."""
         weights = _weights(options.get("weights"), y, used, calibration)
         xp, kept = preprocess_x(x_steps, x, calibration, weights, axis)
         yp, offset, scale = preprocess_y(y_steps, y, calibration, weights)
         if method == "lwr":
-            predicted, reg = predict_lwr(xp[calibration], yp[calibration], xp, ncomp, **options.get("lwr", {})), None
+            predicted, reg = np.full((*y.shape, ncomp), np.nan), None
+            local = options.get("lwr", {})
+            predicted[wanted] = predict_lwr(xp[calibration], yp[calibration], xp[wanted], ncomp, **local)
         else:
             root = np.sqrt(weights)[:, None]
             coefficients = LINEAR[method](xp[calibration] * root, yp[calibration] * root, ncomp)
@@ -53,7 +55,7 @@ def refit(x, y, method, cvi, ncomp, *, preprocessing=1, variables=None, **option
 
     rows, predictions, press, regs, assigned = [], [], [], [], []
     for calibration, test in subsets(cvi):
-        predicted, reg = fit(calibration)
+        predicted, reg = fit(calibration, test | calibration if discriminant else test)
         rows.append(np.flatnonzero(test))
         predictions.append(predicted[test])
         press.append(((predicted[test] - y[test, :, None]) ** 2).sum(axis=0))
@@ -71,7 +73,7 @@ def refit(x, y, method, cvi, ncomp, *, preprocessing=1, variables=None, **option
         press=np.concatenate(press),
         cumpress=press.sum(axis=1),
         rmsecv=np.sqrt(press.sum(axis=1) / len(rows)),
-        rmsec=np.sqrt(((fit(everyone)[0] - y[:, :, None])[everyone] ** 2).mean(axis=0)),
+        rmsec=np.sqrt(((fit(everyone, everyone)[0] - y[:, :, None])[everyone] ** 2).mean(axis=0)),
         cvpred=cvpred,
         reg=None if method == "lwr" else np.concatenate(np.transpose(regs, (1, 3, 2, 0))),
         misclassed=error_rates(np.concatenate(assigned), y[rows]) if discriminant else None,
