@@ -102,7 +102,7 @@ def numpy_simpls(job, x, y, new, weights):
 
 
 def sklearn_axes(solver, x, count):
-    return PCA(count, svd_solver=solver, copy=False, random_state=0).fit(x).components_
+    return PCA(count, svd_solver=solver, random_state=0).fit(x).components_
 
 
 def numpy_axes(x, count):

@@ -1,6 +1,7 @@
 """Array types, and the few constants and helpers that the whole core uses."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def ratio(top: Floats | float, bottom: AnyArray) -> Floats:
 def slices(count: int, cells_each: int) -> Iterator[slice]:
     """Cover `count` items in runs of about `WORKING_CELLS`."""
     step = max(1, WORKING_CELLS // max(1, cells_each))
-    return (slice(start, start + step) for start in range(0, count, step))
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
 def column_squares(values: Floats, weights: Floats | None = None) -> Floats:
@@ -38,6 +39,9 @@ def column_squares(values: Floats, weights: Floats | None = None) -> Floats:
     return squares
 
 
+@lru_cache(64)
 def probe(*shape: int) -> Floats:
     """Fixed vectors in general position, to start an iteration or to sound out a matrix."""
-    return np.random.default_rng(0).standard_normal(shape)
+    vectors = np.random.default_rng(0).standard_normal(shape)
+    vectors.flags.writeable = False
+    return vectors

@@ -5,8 +5,12 @@ import numpy as np
 from foldwise.core.arrays import Floats
 
 
+_NO_SPREAD = 1e-6
+"""A class whose predictions spread over less than this share of the gap is fitted exactly, and has no density."""
+
+
 def automatic_thresholds(fitted: Floats, members: Floats, others: Floats, prior: Floats) -> Floats:
-    """Ny × A thresholds from A × Ny × rows predictions, and Ny × rows indicators of who calibrates on which side.
+    """F × Ny × A, from F × A × Ny × rows predictions and F × Ny × rows indicators of who calibrates on each side.
 
     The threshold is where prior × the members' normal density rises through (1 - prior) × that of the others.
     """
@@ -17,16 +21,18 @@ def automatic_thresholds(fitted: Floats, members: Floats, others: Floats, prior:
     c = 2 * np.log(prior / (1 - prior)) + np.log(variance_out / variance_in) - gap * b
     root = np.sqrt(b**2 - a * c)
     rising = np.where(b > 0, -c / (b + root), (root - b) / a)
-    thresholds = mean_out + np.where(np.isfinite(rising), rising, gap / 2)
+    exists = np.isfinite(rising) & (np.minimum(variance_in, variance_out) > (_NO_SPREAD * gap) ** 2)
+    thresholds = mean_out + np.where(exists, rising, gap / 2)
     # A class that the calibration lacks is never predicted, and one that is all of it, always.
-    return np.where(members.any(axis=1), np.where(others.any(axis=1), thresholds, -np.inf), np.inf).T
+    some_members, some_others = members.any(axis=2, keepdims=True), others.any(axis=2, keepdims=True)
+    return np.where(some_members, np.where(some_others, thresholds.mT, -np.inf), np.inf)
 
 
 def _moments(fitted: Floats, indicator: Floats) -> tuple[Floats, Floats]:
-    count = indicator.sum(axis=1)
-    mean = np.vecdot(fitted, indicator) / count
-    deviations = fitted - mean[:, :, None]
-    return mean, np.vecdot(np.square(deviations, out=deviations), indicator) / (count - 1)
+    count = indicator.sum(axis=2)[:, None]
+    mean = np.vecdot(fitted, indicator[:, None]) / count
+    deviations = fitted - mean[..., None]
+    return mean, np.vecdot(np.square(deviations, out=deviations), indicator[:, None]) / (count - 1)
 
 
 def error_rates(predictions: Floats, thresholds: Floats, truth: Floats) -> Floats:

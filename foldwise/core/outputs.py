@@ -85,7 +85,7 @@ class Outputs:
     @cached_property
     def reg(self) -> Floats | None:
         reg = join((part.reg for part in self.parts), axis=1)
-        return None if reg is None else np.ascontiguousarray(reg).reshape(-1, *reg.shape[2:])
+        return None if reg is None else reg.reshape(-1, *reg.shape[2:])
 
     @property
     def cvi(self) -> Ints:

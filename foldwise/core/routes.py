@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from foldwise.core.arrays import WORKING_CELLS
 from foldwise.core.engine.batch import Batch
-from foldwise.core.engine.operators import DiagonalBatch, GramBatch, MatrixBatch, RowsBatch
+from foldwise.core.engine.operators import DiagonalBatch, GramBatch, MatrixBatch, RowsBatch, WhitenedBatch
 from foldwise.core.methods.lanczos import BLOCK, most_steps
 from foldwise.core.methods.pcr import suits_lanczos
 from foldwise.core.methods.registry import Work
@@ -12,7 +12,7 @@ from foldwise.core.methods.registry import Work
 # Seconds on one core. Only their ratios matter.
 _MULTIPLY_ADD = 5e-11
 _STREAMED_CELL = 1.6e-10
-_PACKED_CELL = 5e-10
+_PACKED_CELL = 7e-10
 _CALL = 5e-5
 _EIGH_CUBED = 2e-10
 _SVD_CUBED = 4.5e-10
@@ -31,7 +31,8 @@ ROUTES = {
     "matrix": Route(MatrixBatch),
     "diagonal": Route(DiagonalBatch),
     "exact diagonal": Route(DiagonalBatch, exact=True),
-    "exact gram": Route(GramBatch, exact=True),
+    "whitened": Route(WhitenedBatch),
+    "exact whitened": Route(WhitenedBatch, exact=True),
 }
 
 
@@ -57,7 +58,7 @@ class Shape:
 def candidates(shape: Shape, careful: bool) -> list[str]:
     """The routes that apply. The careful ones do not square the condition number."""
     if shape.work == "solve":
-        return [] if shape.rows_differ else ["exact gram" if careful else "gram"]
+        return [] if shape.rows_differ else ["exact whitened" if careful else "whitened"]
     if shape.work == "cross":
         return [] if careful or shape.rows_differ else ["gram"]
     names = ["rows"] if shape.work == "recurrence" or not careful else []
@@ -77,7 +78,7 @@ def choose(shape: Shape, careful: bool) -> str | None:
 
 def ladder(shape: Shape) -> list[str]:
     """For one subset with data of its own: the cheapest route, then the one whose answer is final."""
-    final = {"solve": "exact gram", "cross": "gram"}.get(shape.work, "exact diagonal")
+    final = {"solve": "exact whitened", "cross": "gram"}.get(shape.work, "exact diagonal")
     cheapest = min(candidates(shape, careful=False), key=lambda name: seconds(name, shape))
     careful = ["rows"] if shape.work == "recurrence" else []
     return list(dict.fromkeys([cheapest, *careful, final]))
@@ -114,9 +115,9 @@ def chunk_size(name: str, shape: Shape, tests: int) -> int:
     cells = (vectors + 3 * shape.responses) * dimension + tests * shape.ncomp * shape.responses
     cells += shape.rows * (3 + (dimension if solver == "dense" else shape.responses)) if operator is RowsBatch else 0
     cells += dimension**2 if operator is MatrixBatch else min(tests, dimension) ** 2 if solver == "solve" else 0
-    budget = WORKING_CELLS * (1 if operator is DiagonalBatch else 6)
+    budget = WORKING_CELLS * (6 if operator is not DiagonalBatch else 1) // (12 if solver in ("solve", "cross") else 1)
     data = shape.rows * shape.width
-    by_tests = max(WORKING_CELLS, 1.25 * data) // (tests * dimension)
+    by_tests = max(WORKING_CELLS, 1.25 * data) // (tests * (dimension if operator is not MatrixBatch else 1))
     return max(1, int(min(max(budget, data if operator is MatrixBatch else 0) // cells, by_tests, 1024)))
 
 

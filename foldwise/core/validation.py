@@ -99,15 +99,29 @@ def _record(task: Task, validation: Validation, fitted: Fitted, advance: Callabl
         validation.reg[subsets[tested]] = _by_size(task, terms)[tested]
 
     automatic = task.discriminant and not task.options.threshold
-    singly = accepted & (~tested | automatic | (task.method == "lwr"))
+    if automatic and task.method != "lwr":
+        for run in slices(batch.size, 2 * task.ncomp * len(fitted.y)):
+            pool_scores = batch.scores(found.rotations[run], run)
+            for part in slices(len(pool_scores), 16 * task.ncomp * fitted.y.size):
+                which = slice(run.start + part.start, run.start + part.stop)
+                _keep_thresholds(task, validation, fitted, _linear(task, fitted, which, pool_scores[part]), which)
+    singly = accepted & (~tested | (task.method == "lwr"))
     advance(int((accepted & ~singly).sum()))
     for index in map(int, np.flatnonzero(singly)):
-        _record_one(task, validation, fitted, index, automatic)
+        _record_one(task, validation, fitted, index, automatic and task.method == "lwr")
         advance(1)
-    if not (gain := batch.frame.x.gain if batch.x.gain is None else batch.x.gain).all():
-        for index in map(int, np.flatnonzero(accepted)):
-            validation.constant[int(subsets[index])] = np.flatnonzero(np.atleast_2d(gain)[index] == 0)
+    if not batch.variable_gains.all():
+        gains = np.broadcast_to(batch.variable_gains, (batch.size, len(task.chain.columns)))
+        validation.constant |= {int(subsets[i]): np.flatnonzero(gains[i] == 0) for i in np.flatnonzero(accepted)}
     return accepted
+
+
+def _keep_thresholds(task: Task, validation: Validation, fitted: Fitted, predictions: Floats, which: slice) -> None:
+    calibrates = fitted.batch.calibrates[which, None]
+    members, prior = np.multiply(fitted.y.T, calibrates, order="C"), _per_class(task, task.options.prior or [0.5])
+    validation.thresholds[fitted.subsets[which]] = automatic_thresholds(
+        predictions, members, calibrates - members, prior
+    )
 
 
 def _by_size(task: Task, terms: Floats) -> Floats:
@@ -146,10 +160,11 @@ def _record_one(task: Task, validation: Validation, fitted: Fitted, index: int, 
     rotations, calibrates = fitted.found.rotations[index], batch.calibrates[index]
     whole = subset == len(task.splits)
     if whole:
-        validation.rotations, validation.y_loadings = batch.to_variables(rotations), fitted.found.y_loadings[index]
+        validation.rotations = batch.to_variables(rotations[None], one)[0].copy()
+        validation.y_loadings = fitted.found.y_loadings[index]
         validation.y_units = batch.y_units[0][index], batch.y_units[1][index]
     with_error = whole and task.options.rmsec
-    scores = batch.scores(index, rotations)
+    scores = batch.scores(rotations[None], one)[0]
 
     if task.method == "pca":
         validation.calibration_squares = _unexplained(fitted, index, scores) if with_error else None
@@ -162,8 +177,7 @@ def _record_one(task: Task, validation: Validation, fitted: Fitted, index: int, 
         return
     own = predict(np.arange(len(calibrates))) if task.method == "lwr" else _linear(task, fitted, one, scores[None])[0]
     if automatic:
-        members, prior = fitted.y.T * calibrates, _per_class(task, task.options.prior or [0.5])
-        validation.thresholds[subset] = automatic_thresholds(own, members, calibrates - members, prior)
+        _keep_thresholds(task, validation, fitted, own[None], one)
     if with_error:
         own -= fitted.y.T
         validation.calibration_squares = (np.square(own, out=own) @ calibrates).T

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from foldwise.core.arrays import EPS, ROUNDING, Floats, ratio, slices
+from foldwise.core.arrays import EPS, ROUNDING, Floats, column_squares, ratio, slices
 
 _KERNEL_UP_TO = 1.08
 """ZZ' gives the scores without a further product, so it wins until the rows outnumber the columns by this much."""
@@ -55,17 +55,28 @@ def _most_axes(data: Data) -> int:
 def principal_axes(data: Data, exact: bool) -> Axes:
     """The quick way keeps axes that are mere noise; the guard sees to it that no model leans on them."""
     if exact:
-        values, axes = _singular(data, np.ones(data.z.shape[1]))
-    elif data.pool > _KERNEL_UP_TO * data.z.shape[1]:
+        return _orthogonal_scores(data, *_singular(data, np.ones(data.z.shape[1])))
+    if data.pool > _KERNEL_UP_TO * data.z.shape[1]:
         values, axes = _eigen(data.gram(), _most_axes(data))
-    else:
-        pool = data.weighted()
-        values, left = _eigen(pool @ pool.T, _most_axes(data))
-        mixing = left * ratio(1, np.sqrt(values))[:, None]
-        if (data.row_weights == 1).all():
-            return Axes(values, np.multiply(left.T, np.sqrt(values), order="C"), (mixing, pool))
-        return Axes(values, data.z @ pool.T @ mixing.T, (mixing, pool))
-    return Axes(values, data.z @ axes.T, (axes,))
+        return Axes(values, data.z @ axes.T, (axes,))
+    pool = data.weighted()
+    values, left = _eigen(pool @ pool.T, _most_axes(data))
+    mixing = left * ratio(1, np.sqrt(values))[:, None]
+    if (data.row_weights == 1).all():
+        return Axes(values, np.multiply(left.T, np.sqrt(values), order="C"), (mixing, pool))
+    return Axes(values, data.z @ pool.T @ mixing.T, (mixing, pool))
+
+
+def _orthogonal_scores(data: Data, values: Floats, axes: Floats) -> Axes:
+    """Rounding leaves a trace of the large scores in the small ones, which the diagonal form takes to be absent."""
+    scores = data.z @ axes.T
+    overlaps = np.zeros((len(values), len(values)))
+    for run in slices(len(scores), len(values)):
+        overlaps += (scores[run].T * data.row_weights[run]) @ scores[run]
+    traces = np.triu(overlaps, 1) * ratio(1, values)[:, None]
+    for run in slices(len(scores), len(values)):
+        scores[run] -= scores[run] @ traces
+    return Axes(column_squares(scores, data.row_weights), scores, (axes - traces.T @ axes,))
 
 
 def _eigen(square: Floats, count: int) -> tuple[Floats, Floats]:

@@ -12,8 +12,10 @@ import numpy as np
 
 from foldwise.core.arrays import EPS, ROUNDING, Bools, Floats, Ints, column_squares, ratio
 from foldwise.core.engine.frame import Block, Frame
+from foldwise.core.engine.products import combine, dots, times
 from foldwise.core.scaling import gains
 
+EVERY = slice(None)
 _LEAST_KEPT = 1e-6
 """A subset that keeps less than this share of a sum of squares has lost too many digits to the subtraction."""
 
@@ -66,8 +68,14 @@ class Batch(ABC):
         """The pool's sum of squares along each coordinate, to which rounding errors are relative."""
         return self.frame.x.squares
 
-    def to_variables(self, vectors: Floats) -> Floats:
+    def to_variables(self, vectors: Floats, which: slice = EVERY) -> Floats:
+        """The vectors of the subsets `which`, as weights of their preprocessed variables."""
         return vectors
+
+    @property
+    def variable_gains(self) -> Floats:
+        """F × variables, or just 1 × variables: what scaling multiplies each by."""
+        return self.frame.x.gain[None] if self.x.gain is None else self.x.gain
 
     @property
     def dimension(self) -> int:
@@ -114,21 +122,30 @@ class Batch(ABC):
 
     def _x_sums(self) -> Floats:
         x = self.frame.x
-        everything = 0 if x.centred else x.row_weights @ self.coordinates
-        sums: Floats = everything - np.vecmat(self.dropped, self.held)
+        sums = -self._held_sums()
+        if not x.centred:
+            sums += self.frame.once(("sums", type(self), self.exact), lambda: x.row_weights @ self.coordinates)
         return sums
 
+    def _held_sums(self) -> Floats:
+        return combine(self.dropped[:, None], self.held)[:, 0]
+
     def _x_squares(self) -> Floats:
-        return self._squares(self.frame.x, self.held)
+        return self.pool_squares - self._held_squares()
+
+    def _held_squares(self) -> Floats:
+        if self.held.shape[1] == 1:
+            return self.held[:, 0] ** 2 * self.dropped
+        return column_squares(self.held, self.dropped)
 
     @cached_property
     def x(self) -> Moments:
         block, mean = self.frame.x, self._x_sums() / self.total_weight
-        if block.power:
+        if block.power and self.coordinates is block.z:
             return self._moments(block, mean, self._x_squares())
         # Unscaled, a small column does no harm, so only the sum over all columns is watched.
-        whole = block.squares.sum()
-        kept = whole - np.vecdot(self.dropped, block.row_squares[self.tests.rows])
+        whole = self.pool_squares.sum()
+        kept = whole - self._held_squares().sum(axis=1)
         if block.centred and self.row_scales is None:
             kept -= self.total_weight[:, 0] * np.vecdot(mean, mean)
         return Moments(mean, None, ~(kept >= _LEAST_KEPT * whole))
@@ -165,23 +182,22 @@ class Batch(ABC):
         """F × k × t."""
         vectors = self.scaled(vectors)
         scales = None if self.row_scales is None else np.take_along_axis(self.row_scales, self.tests.rows, axis=1)
-        return self._centred(vectors @ self.held.mT, vectors, scales) * self.tests.valid[:, None]
+        return self._centred(self._held_scores(vectors), vectors, scales) * self.tests.valid[:, None]
 
-    def scores(self, subset: int, vectors: Floats) -> Floats:
-        """k × all rows, for one subset's k vectors."""
-        vectors = vectors if self.x.gain is None else vectors * self.x.gain[subset]
-        scores = vectors @ self.coordinates.T
-        if self.row_scales is not None:
-            scores *= self.row_scales[subset]
-        if self.frame.x.centred:
-            scores -= (vectors @ self.x.mean[subset])[:, None]
-        return scores
+    def _held_scores(self, vectors: Floats) -> Floats:
+        return dots(vectors, self.held)
 
-    def _centred(self, scores: Floats, vectors: Floats, scales: Floats | None) -> Floats:
+    def scores(self, vectors: Floats, which: slice) -> Floats:
+        """F × k × all rows, for the vectors of the subsets `which`."""
+        vectors = vectors if self.x.gain is None else vectors * self.x.gain[which, None]
+        scales = None if self.row_scales is None else self.row_scales[which]
+        return self._centred(times(vectors, self.coordinates.T), vectors, scales, which)
+
+    def _centred(self, scores: Floats, vectors: Floats, scales: Floats | None, which: slice = EVERY) -> Floats:
         if scales is not None:
             scores *= scales[:, None]
         if self.frame.x.centred:
-            scores -= vectors @ self.x.mean[:, :, None]
+            scores -= dots(vectors, self.x.mean[which, None])
         return scores
 
     def preprocessed(self, subset: int, rows: Ints) -> Floats:
@@ -214,13 +230,3 @@ class Batch(ABC):
         largest = (block.size if self.x.gain is None else block.size * self.x.gain).max(axis=-1)
         doubtful = ~(strength > self.total_weight[:, 0] * (2 * ROUNDING * largest) ** 2)
         return np.where(doubtful | self.x.swamped | self.y.swamped, np.inf, error)
-
-
-def times(vectors: Floats, matrix: Floats) -> Floats:
-    """All subsets' vectors times one matrix, as a single product."""
-    return (vectors.reshape(-1, vectors.shape[-1]) @ matrix).reshape(*vectors.shape[:-1], -1)
-
-
-def combine(weights: Floats, rows: Floats) -> Floats:
-    """weights @ rows. NumPy takes a slow path when there is just one row to combine."""
-    return weights * rows if rows.shape[-2] == 1 else weights @ rows

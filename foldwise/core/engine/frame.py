@@ -50,11 +50,6 @@ class Block:
         return np.zeros(self.z.shape[1]) if self.centred else self.row_weights @ self.z
 
     @cached_property
-    def row_squares(self) -> Floats:
-        squares: Floats = np.vecdot(self.z, self.z)
-        return squares
-
-    @cached_property
     def z_squared(self) -> Floats:
         return self.z**2
 

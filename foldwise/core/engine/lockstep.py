@@ -19,6 +19,9 @@ from foldwise.core.methods.registry import METHODS
 from foldwise.core.steps import without_baseline
 from foldwise.core.task import Task
 
+_BUFFER = 128
+"""NumPy copies rows shorter than its buffer before it broadcasts over them, which halves its speed."""
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -149,5 +152,6 @@ def _attempt(
     route = routes.ROUTES[name]
     # A route may break down on some subsets. Their error estimates are then NaN, and they are not accepted.
     with np.errstate(all="ignore"):
+        np.setbufsize(_BUFFER)  # Leaving errstate restores it.
         batch = route.operator(frame, tests, route.exact)
         return record(Fitted(subsets, batch, METHODS[task.method].fit(batch, task.ncomp), y, final))

@@ -1,13 +1,15 @@
-"""Four ways to multiply every subset's X'X by a vector."""
+"""The ways to multiply every subset's X'X by a vector."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
-from foldwise.core.arrays import Floats
-from foldwise.core.engine.axes import Axes
-from foldwise.core.engine.batch import Batch, combine, times
+from foldwise.core.arrays import Floats, ratio, slices
+from foldwise.core.engine.axes import Axes, Whitener
+from foldwise.core.engine.batch import EVERY, Batch
 from foldwise.core.engine.frame import Block
+from foldwise.core.engine.products import combine, dots, times
 
 
 class RowsBatch(Batch):
@@ -55,10 +57,11 @@ class RowsBatch(Batch):
         return times(self._scaled_weights[:, None] * self.frame.y.z.T, self.coordinates)
 
     def _product(self, vectors: Floats) -> Floats:
-        scores = self._centred(times(vectors, self.coordinates.T), vectors, self.row_scales)
+        scores = times(vectors, self.coordinates.T)
+        if self.row_scales is not None:
+            scores *= self.row_scales[:, None]
         if self.frame.x.centred:
-            # The mean's rounding would otherwise come back multiplied by the mean.
-            scores -= scores @ (self.weights / self.total_weight)[:, :, None]
+            scores -= dots(scores, self.weights[:, None]) / self.total_weight[:, None]
         scores *= self._scaled_weights[:, None]
         return times(scores, self.coordinates)
 
@@ -76,9 +79,15 @@ class GramBatch(Batch):
 
     def _raw_cross(self) -> Floats:
         y = self.frame.y
-        held_y = y.z[self.tests.rows] * self.dropped[:, :, None]
         pool = self.frame.once((type(self), self.exact), lambda: (y.z.T * y.row_weights) @ self.coordinates)
-        return pool - combine(held_y.mT, self.held)
+        return pool - self._held_cross()
+
+    @cached_property
+    def _held_y(self) -> Floats:
+        return np.multiply(self.frame.y.z[self.tests.rows].mT, self.dropped[:, None], order="C")
+
+    def _held_cross(self) -> Floats:
+        return combine(self._held_y, self.held)
 
     def lost(self, scores: Floats) -> Floats:
         """X'X falls short of the pool's by H' lost(H')', H being the test rows; `scores` is F × k × t.
@@ -86,42 +95,55 @@ class GramBatch(Batch):
         The pool has mean zero, so the subset's mean is -Σ w h / its total weight, and centring on it costs no more.
         """
         if self.frame.x.centred:
-            scores = scores + scores @ self._shares
+            scores = scores + dots(scores, self._shares)
         return scores * self.dropped[:, None]
 
     @cached_property
     def _shares(self) -> Floats:
-        return (self.dropped / self.total_weight)[:, :, None]
+        return (self.dropped / self.total_weight)[:, None]
 
     def _product(self, vectors: Floats) -> Floats:
         product = self._pool_product(vectors)
-        product -= combine(self.lost(vectors @ self.held.mT), self.held)
+        product -= combine(self.lost(dots(vectors, self.held)), self.held)
         return product
 
-    def _held_grams(self) -> Floats:
-        weighted = self.held if self.frame.x.weights is None else self.held * np.sqrt(self.dropped)[:, :, None]
-        grams = np.empty((self.size, self.dimension, self.dimension))
-        for gram, rows, count in zip(grams, weighted, self.frame.x.pool - self.tests.calibrating, strict=True):
-            np.matmul(rows[:count].T, rows[:count], out=gram)
-        return grams
+    def _held_pieces(self) -> Iterator[tuple[int, slice, Floats]]:
+        """Each subset's test rows, a cache-sized run at a time."""
+        for subset, count in enumerate(self.tests.valid.sum(axis=1)):
+            for run in slices(count, self.dimension):
+                yield subset, run, self.coordinates.take(self.tests.rows[subset, run], axis=0)
 
-    def covariance(self) -> Floats:
-        grams = self._held_grams()
-        x = self.frame.x
+    @cached_property
+    def _held_products(self) -> tuple[Floats, Floats]:
+        """H'WH and [1 Y]'WH for each subset's test rows H, from one pass over them."""
+        x, left = self.frame.x, np.concatenate([self.dropped[:, None], self._held_y], axis=1)
+        grams = np.zeros((self.size, self.dimension, self.dimension))
+        crosses = np.zeros((*left.shape[:2], self.dimension))
+        for subset, run, rows in self._held_pieces():
+            crosses[subset] += times(left[subset, :, run], rows)
+            if (self.dropped[subset, run] != 1).any():
+                rows *= np.sqrt(self.dropped[subset, run, None])
+            grams[subset] += rows.T @ rows
         if self.coordinates is x.z and (np.bincount(self.tests.rows[self.tests.valid], minlength=x.pool) == 1).all():
             x.gram(known=grams.sum(axis=0))
-        whole = self._pool_gram()
-        for subset, gram in enumerate(grams):
-            np.subtract(whole, gram, out=gram)
-            if x.centred:
-                gram -= np.outer(self.total_weight[subset] * self.x.mean[subset], self.x.mean[subset])
+        return grams, crosses
+
+    def covariance(self) -> Floats:
+        matrices = self._held_products[0]
+        matrices = self._pool_gram() - matrices
+        for subset, matrix in enumerate(matrices):
+            if self.frame.x.centred:
+                matrix -= np.outer(self.total_weight[subset] * self.x.mean[subset], self.x.mean[subset])
             if self.x.gain is not None:
-                gram *= np.outer(self.x.gain[subset], self.x.gain[subset])
-        return grams
+                matrix *= np.outer(self.x.gain[subset], self.x.gain[subset])
+        return matrices
 
 
 class MatrixBatch(GramBatch):
-    """Each subset's X'X written out: cheaper than its test rows when those outnumber the variables."""
+    """Each subset's X'X written out: cheaper than its test rows when those outnumber the variables.
+
+    The test rows are never gathered all at once, which would copy the whole of x.
+    """
 
     @cached_property
     def _matrices(self) -> Floats:
@@ -131,7 +153,22 @@ class MatrixBatch(GramBatch):
         return self._matrices
 
     def product(self, vectors: Floats) -> Floats:
-        return vectors @ self._matrices
+        return combine(vectors, self._matrices)
+
+    def _held_sums(self) -> Floats:
+        return self._held_products[1][:, 0]
+
+    def _held_cross(self) -> Floats:
+        return self._held_products[1][:, 1:]
+
+    def _held_squares(self) -> Floats:
+        return np.diagonal(self._held_products[0], axis1=1, axis2=2)
+
+    def _held_scores(self, vectors: Floats) -> Floats:
+        scores = np.zeros((*vectors.shape[:2], self.tests.rows.shape[1]))
+        for subset, run, rows in self._held_pieces():
+            scores[subset, :, run] = times(vectors[subset], rows.T)
+        return scores
 
 
 class DiagonalBatch(GramBatch):
@@ -153,7 +190,7 @@ class DiagonalBatch(GramBatch):
     def pool_squares(self) -> Floats:
         return self.axes.values
 
-    def to_variables(self, vectors: Floats) -> Floats:
+    def to_variables(self, vectors: Floats, which: slice = EVERY) -> Floats:
         return self.axes.to_variables(vectors)
 
     def test_rows(self) -> Floats:
@@ -165,3 +202,37 @@ class DiagonalBatch(GramBatch):
 
     def _pool_gram(self) -> Floats:
         return np.diag(self.axes.values)
+
+
+class WhitenedBatch(GramBatch):
+    """Coordinates in which the pool's X'X is the identity. They suit least squares alone, which they do not change."""
+
+    @cached_property
+    def whitener(self) -> Whitener:
+        return self.frame.x.whitener(self.exact)
+
+    @property
+    def coordinates(self) -> Floats:
+        return self.frame.once(("whitened", self.exact), lambda: self.frame.x.z @ self.whitener.matrix.T)
+
+    @property
+    def pool_squares(self) -> Floats:
+        return np.ones(self.dimension)
+
+    @cached_property
+    def variable_gains(self) -> Floats:
+        return (
+            GramBatch(self.frame, self.tests, self.exact).variable_gains
+            if self.frame.x.power
+            else self.frame.x.gain[None]
+        )
+
+    def to_variables(self, vectors: Floats, which: slice = EVERY) -> Floats:
+        weights = times(vectors, self.whitener.matrix)
+        return weights * ratio(1, self.variable_gains[which, None]) if self.frame.x.power else weights
+
+    def _pool_product(self, vectors: Floats) -> Floats:
+        return vectors.copy()
+
+    def _pool_gram(self) -> Floats:
+        return np.eye(self.dimension)

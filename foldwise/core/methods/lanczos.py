@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from foldwise.core.arrays import EPS, Bools, Floats, probe, ratio
+from foldwise.core.engine.products import combine, dots, outside
 
 BLOCK = 2
 """One vector would see a repeated eigenvalue only once. Two see that it is repeated, which the guard then notices."""
-_ANGLE = 1e-9
+_ANGLE = 1e-8
 """An eigenvector has converged when its residual, over the gap to its neighbours, is this small."""
 
 
@@ -31,8 +32,8 @@ def lanczos_eigenpairs(
     for steps in range(BLOCK, most + 1, BLOCK):
         new, recent = slice(steps - BLOCK, steps), slice(max(0, steps - 2 * BLOCK), steps)
         image = product(basis[:, new])
-        projected[:, new, recent] = image @ basis[:, recent].mT
-        image -= projected[:, new, recent] @ basis[:, recent]
+        projected[:, new, recent] = dots(image, basis[:, recent])
+        image -= combine(projected[:, new, recent], basis[:, recent])
         basis[:, steps : steps + BLOCK] = _extend(image, basis[:, :steps])
         if steps < min(next_check, most):
             continue
@@ -55,7 +56,7 @@ def _extend(block: Floats, basis: Floats) -> Floats:
     """Orthonormal vectors for the part of `block` outside the basis; repeated while little of a vector is left."""
     for _ in range(3):
         before = np.vecdot(block, block)
-        block = block - block @ basis.mT @ basis
+        block = outside(block, basis)
         after = np.empty_like(before)
         for index in range(BLOCK):
             vector = block[:, index]

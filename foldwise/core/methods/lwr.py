@@ -1,10 +1,12 @@
 """Locally weighted regression: each row is predicted by a small model of its neighbours in the PCA scores."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from foldwise.core.arrays import EPS, ROUNDING, Floats, Ints, column_squares, ratio, slices
+from foldwise.core.arrays import EPS, Floats, Ints, column_squares, ratio, slices
+from foldwise.core.engine.products import combine
 from foldwise.core.methods.components import TOLERANCE
 from foldwise.core.methods.mlr import guarded_solve
 from foldwise.core.methods.pcr import leading_eigenpairs
@@ -13,6 +15,7 @@ from foldwise.spec.options import Lwr
 
 _SAME = 1e-9
 """Distances that differ by less, in standard deviations or relative to each other, are equal."""
+_COPIES = 1e-12
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,11 @@ class Points:
     """Rows × A, each column of unit variance over the calibration rows."""
     x: Floats | None
     """The preprocessed rows, for the local `pcr` and `pls`."""
+
+    @cached_property
+    def spread(self) -> float:
+        """The squared length of a typical row of what the local models are made of."""
+        return 1.0 if self.x is None else float(np.median(np.vecdot(self.x, self.x)))
 
     def __getitem__(self, rows: slice | Ints) -> "Points":
         return Points(self.scores[rows], None if self.x is None else self.x[rows])
@@ -36,12 +44,12 @@ def predict_locally(known: Points, y: Floats, new: Points, sizes: range, options
     real = np.minimum(sizes, rank)
     predictions = np.empty((len(new.scores), y.shape[1], len(sizes)))
     width = rank if known.x is None else known.x.shape[1]
-    columns = np.ascontiguousarray(known.scores.T)
+    known, y = Points(np.asfortranarray(known.scores), known.x), np.asfortranarray(y)
     for rows in slices(len(new.scores), max(8 * len(y), _neighbours(rank, len(y), options) * width)):
         block = new[rows]
         squared = np.zeros((len(block.scores), len(y)))
         for size in range(1, real[-1] + 1):
-            step = block.scores[:, size - 1, None] - columns[size - 1]
+            step = block.scores[:, size - 1, None] - known.scores[:, size - 1]
             squared += np.square(step, out=step)
             if size in real:
                 predictions[rows, :, real == size] = _predict(known, y, block, squared, size, options)[:, :, None]
@@ -54,37 +62,51 @@ def _neighbours(size: int, rows: int, options: Lwr) -> int:
 
 def _predict(known: Points, y: Floats, new: Points, squared: Floats, size: int, options: Lwr) -> Floats:
     count = _neighbours(size, len(y), options)
-    x, new_x = (np.ascontiguousarray(p.scores[:, :size]) if p.x is None else p.x for p in (known, new))
+    new_x = new.scores[:, :size] if new.x is None else new.x
     local_model = _regress if known.x is None else _local_pls if options.algorithm == "pls" else _local_pcr
     distances = squared
     for passes_left in reversed(range(options.iter if options.alpha else 1)):
         near, weights = _nearest(distances, count)
-        local_x, local_y = x.take(near, axis=0), y.take(near, axis=0)
-        noise = ROUNDING**2 * np.vecdot(local_x[:, 0], local_x[:, 0])
+        local_x = _gather(known.scores[:, :size], near) if known.x is None else known.x.take(near, axis=0)
+        local_y = _gather(y, near)
         x_mean, y_mean = _centre_and_weigh(local_x, weights), _centre_and_weigh(local_y, weights)
+        # Copies of a row differ by the rounding of their scores, which is relative to the spread of all the rows.
+        noise = _COPIES**2 * (np.vecdot(x_mean, x_mean) + known.spread)
         prediction = y_mean + local_model(Stack(local_x, local_y, noise), (new_x - x_mean)[:, None], size)[:, 0]
         if passes_left:
-            in_x, in_y = (d * ratio(1, d.max(axis=1, keepdims=True)) for d in (np.sqrt(squared), abs(prediction - y.T)))
-            distances = ((1 - options.alpha) * in_x + options.alpha * in_y) ** 2
+            in_x, in_y = np.sqrt(squared), np.abs(prediction - y.T)
+            x_share, y_share = (ratio(1, d.max(axis=1, keepdims=True)) for d in (in_x, in_y))
+            distances = ((1 - options.alpha) * x_share * in_x + options.alpha * y_share * in_y) ** 2
     return prediction
 
 
+def _gather(few_columns: Floats, near: Ints) -> Floats:
+    """few_columns[near], laid out column by column so that NumPy's inner loops run over the neighbours."""
+    return few_columns.T.take(near, axis=1).transpose(1, 2, 0)
+
+
 def _nearest(squared: Floats, count: int) -> tuple[Ints, Floats]:
-    """The neighbours and their tricube weights, which sum to 1. Ties at the edge weigh nothing either way."""
-    near = np.argpartition(squared, count - 1, axis=1)[:, :count]
-    distances = np.take_along_axis(squared, near, axis=1)
+    """The neighbours and their tricube weights, which sum to 1."""
+    # Non-negative doubles sort as their bits do. With the row's number in the last bits, a plain partition, which is
+    # twice as fast as argpartition, finds the rows too, and breaks ties in row order.
+    row_bits = (1 << squared.shape[1].bit_length()) - 1
+    keys = squared.view(np.int64) & ~row_bits
+    keys |= np.arange(squared.shape[1])
+    keys.partition(count - 1, axis=1)
+    near, distances = keys[:, :count] & row_bits, (keys[:, :count] & ~row_bits).view(np.float64)
     farthest = distances[:, -1:].copy()
     distances *= ratio(1, farthest)
     closeness = 1 - distances * np.sqrt(distances)
     weights = closeness * closeness * closeness * (closeness > _SAME)
-    for row in np.flatnonzero(~weights.any(axis=1) | (farthest[:, 0] < _SAME**2)):
+    total = weights.sum(axis=1, keepdims=True)
+    for row in np.flatnonzero((total == 0) | (farthest < _SAME**2)):
         near[row] = np.flatnonzero(squared[row] <= farthest[row] * (1 + _SAME) + _SAME**2)[:count]
-        weights[row] = 1
-    return near, weights / weights.sum(axis=1, keepdims=True)
+        weights[row], total[row] = 1, count
+    return near, weights / total
 
 
 def _centre_and_weigh(values: Floats, weights: Floats) -> Floats:
-    mean: Floats = np.vecmat(weights, values)
+    mean = (weights[:, None] @ values)[:, 0]
     values -= mean[:, None]
     values *= np.sqrt(weights)[:, :, None]
     return mean
@@ -101,7 +123,7 @@ class Stack:
     squared = False
 
     def cross(self) -> Floats:
-        return self.y.mT @ self.x
+        return combine(self.y.mT, self.x)
 
     def product(self, vectors: Floats) -> Floats:
         return vectors @ self.x.mT @ self.x
@@ -158,7 +180,6 @@ def _local_pls(stack: Stack, new: Floats, size: int) -> Floats:
         exact, scores, values = stack.exactly(new, doubtful)
         found = simpls(exact, size)
         real = np.arange(size) < np.count_nonzero(values, axis=1)[:, None]
-        predictions[doubtful] = np.where(real[:, None], scores @ found.rotations.mT, 0) @ np.where(
-            real[:, :, None], found.y_loadings, 0
-        )
+        terms = (found.rotations @ scores.mT) * found.y_loadings
+        predictions[doubtful] = terms.sum(axis=1, keepdims=True, where=real[:, :, None])
     return predictions

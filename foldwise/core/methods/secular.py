@@ -44,7 +44,8 @@ def downdated_eigenpairs(values: Floats, z: Floats, count: int) -> tuple[Floats,
         rest = 1 - np.matvec(inverse, weights)
         slope = np.matvec(np.square(inverse, out=inverse), weights)
     else:
-        inverse[moving] = np.nan
+        offset[moving] = np.nan
+        np.reciprocal(np.subtract(from_origin, offset[:, :, None], out=inverse), out=inverse)
 
     np.put_along_axis(inverse, origin[:, :, None], -1 / offset[:, :, None], axis=2)
     vectors = np.multiply(inverse, z[:, None], out=inverse)
