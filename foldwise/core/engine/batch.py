@@ -219,7 +219,7 @@ class Batch(ABC):
         """F × Ny each: a preprocessed y times the first, plus the second, is in y's own units."""
         block = self.frame.y
         gain = np.broadcast_to(block.gain if self.y.gain is None else self.y.gain, self.y.mean.shape)
-        return ratio(1, gain), block.offset + self.y.mean * block.centred
+        return ratio(1, gain), block.offset + self.y.mean * ratio(block.centred, block.gain)
 
     def error(self, strength: Floats, squared: bool) -> Floats:
         """Relative rounding error of a model whose weakest direction has this sum of squares, for unit length."""
