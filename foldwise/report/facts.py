@@ -1,17 +1,18 @@
 """What the report says in words and tables."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Floats, ratio
 from foldwise.core.decisions.classes import assign, class_labels
 from foldwise.core.result import Fields, Result
 from foldwise.report.response import Response
 from foldwise.report.samples import excess, flagged_rows
 from foldwise.report.wording import decimals, describe_chain, describe_scheme, percent, significant
-from foldwise.spec.options import Options
+from foldwise.spec.options import APPLIES_TO, UNSIZED, Options
 from foldwise.spec.splits import ALWAYS_TESTED, UNUSED
 from foldwise.spec.steps import AnyStep, resolve_chains
 
@@ -38,13 +39,14 @@ def design(result: Result) -> dict[str, str]:
     rows = f"{len(codes):,}"
     for code, role in ((UNUSED, "not used"), (ALWAYS_TESTED, "only tested")):
         rows += f", {count:,} {role}" if (count := np.count_nonzero(codes == code)) else ""
-    width = len(variables) if variables else result.model.n_variables
+    width, weights = len(variables) if variables else result.model.n_variables, result.provenance.options["weights"]
+    y_chain = "" if result.method == "pca" else f"; y: {describe_chain(y_steps)}"
     return {
         "Samples": rows,
-        "Variables": f"{width:,}" + (f", {variables[0]} to {variables[-1]}" if variables and width > 1 else ""),
+        "Variables": f"{width:,}" + (f" ({variables[0]} to {variables[-1]})" if variables and width > 1 else ""),
         "Validation": describe_scheme(result.provenance.cvi, len(result.subsets.code)),
-        "Preprocessing": f"x: {describe_chain(x_steps)}"
-        + ("" if result.method == "pca" else f"; y: {describe_chain(y_steps)}"),
+        "Preprocessing": f"x: {describe_chain(x_steps)}{y_chain}",
+        **({"Weights": "by the histogram of y" if weights == "hist" else "as given"} if weights else {}),
     }
 
 
@@ -52,6 +54,9 @@ def merits(result: Result, column: int, size: int) -> dict[str, str]:
     """The figures of merit of one y column at one size, by heading."""
     at, statistics = (column, size - 1), result.statistics
     shown = {}
+    if result.diagnostics_per_response:
+        shown["Samples"] = f"{np.count_nonzero(np.isfinite(result.y[:, column]) & (result.cvi[0] != UNUSED)):,}"
+        shown |= {} if result.method in UNSIZED else {"Size": str(size)}
     if result.classes:
         false_positive, false_negative = result.misclassed[column, :, size - 1]
         shown["Class error"] = percent(result.classerrcv[at])
@@ -63,9 +68,28 @@ def merits(result: Result, column: int, size: int) -> dict[str, str]:
         shown |= {"Q²": decimals(statistics.q2[at], 4), "R² CV": decimals(statistics.r2cv[at], 4)}
         shown |= {"Bias": significant(statistics.bias[at], 3), "SEP": significant(statistics.sep[at])}
         shown |= {"RPD": decimals(statistics.rpd[at], 2), "Slope": decimals(statistics.slope[at], 3)}
+    if result.method == "pca" and not result.provenance.model_given:
+        shown["x described"] = decimals(100 * _share_described(result, size), 2) + "%"
     if result.permutation:
         shown["Permutation p"] = significant(result.permutation.p[at], 2)
     return shown
+
+
+def _share_described(result: Result, size: int) -> float:
+    """Of the sum of squares of preprocessed x."""
+    (fit,), diagnostics = result.model.fits, result.diagnostics
+    described = np.cumsum(fit.score_variances) * (fit.rows - 1)
+    return float(ratio(described[size - 1], described[diagnostics.ncomp - 1] + np.nansum(diagnostics.q)))
+
+
+def distances_of(diagnostics: Fields) -> dict[str, str]:
+    """The statistics that say something of this model, with their headings. One that describes all of x has no Q."""
+    headings = {"t2": "T²", "q": "Q", "leverage": "Leverage", "studentised": "Studentised residual"}
+    return {
+        name: heading
+        for name, heading in headings.items()
+        if diagnostics[name] is not None and np.nan_to_num(diagnostics[name]).any()
+    }
 
 
 def worst_flagged(diagnostics: Fields) -> list[Fields]:
@@ -90,23 +114,22 @@ def accuracy(result: Result) -> float | None:
     return None if by_size is None else float(by_size[result.selection.suggested - 1])
 
 
-def commonest_confusions(result: Result) -> list[tuple[int, int]]:
-    mistakes = result.confusion - np.diag(np.diag(result.confusion))
-    order = np.argsort(-mistakes, axis=None, kind="stable")[: min(MOST_LISTED, np.count_nonzero(mistakes))]
-    return [divmod(int(cell), len(mistakes)) for cell in order]
-
-
-def misclassified(result: Result) -> list[tuple[int, Any]]:
-    """Rows that were put in the wrong class, each with its true class."""
-    labels = class_labels(result.classes)
-    truth = enumerate(labels[position] for position in assign(result.y))
-    return [(row, label) for row, label in truth if result.cvclass[row] not in (None, label)]
+def misclassified(result: Result) -> dict[tuple[Any, Any], list[int]]:
+    """Rows by their true class and the other that they were put in, the commonest mistake first."""
+    labels, rows = class_labels(result.classes), defaultdict(list)
+    for row, (truth, called) in enumerate(zip(assign(result.y), result.cvclass, strict=True)):
+        if called not in (None, labels[truth]):
+            rows[labels[truth], called].append(row)
+    return dict(sorted(rows.items(), key=lambda mistake: -len(mistake[1])))
 
 
 def request(result: Result) -> dict[str, Any]:
-    """All of the submission but its data. A vector too long for a page is replaced by where to find it."""
-    options, scheme = dict(result.provenance.options), result.provenance.cvi
-    if isinstance(options["weights"], list) and len(options["weights"]) > MOST_REPEATED:
+    """The submission without its data. A vector too long for a page is replaced by where to find it."""
+    method, given = result.method, result.provenance.options
+    options = {name: value for name, value in given.items() if method in APPLIES_TO.get(name, [method])}
+    if len(options.get("weights") or ()) > MOST_REPEATED:
         options["weights"] = "see provenance.options.weights in the result"
-    codes = result.cvi.tolist() if result.cvi.size <= MOST_REPEATED else "see cvi in the result"
-    return {"method": result.method, "ncomp": result.ncomp, "cvi": scheme or codes, "options": options}
+    cvi = result.provenance.cvi or (
+        result.cvi.tolist() if result.cvi.size <= MOST_REPEATED else "see cvi in the result"
+    )
+    return {"method": method, "ncomp": result.ncomp, "cvi": cvi, "options": options}

@@ -1,6 +1,6 @@
 """Which panels a result's report has, by section."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from foldwise.core.result import Result
 from foldwise.report import samples, variables
 from foldwise.report.canvas import GREY, ORANGE, Panel, legend_above
-from foldwise.report.facts import models_of
+from foldwise.report.facts import distances_of, models_of
 from foldwise.report.plot import error_panels
 from foldwise.report.response import Response
 from foldwise.report.wording import shortened
@@ -24,20 +24,10 @@ def figures_of(result: Result, responses: Sequence[Response]) -> dict[str, list[
     is_pca = result.method == "pca"
     by_sample = [samples.predicted_against_measured, samples.residuals]
     by_sample = [] if is_pca else [samples.class_predictions] if result.classes else by_sample
-    # MLR describes all of x, which leaves no Q to plot.
-    influence: list[Panel] = [
-        partial(samples.influence, result=result, diagnostics=diagnostics, title=name)
-        for name, diagnostics in models
-        if result.method != "mlr"
-    ]
-    if not is_pca:
-        influence += [partial(samples.leverage, response=response) for response in drawn]
-    if (is_pca or result.classes) and result.diagnostics and np.isfinite(result.diagnostics.scores[:, 1]).any():
-        influence.append(partial(samples.scores, result=result, diagnostics=result.diagnostics))
     return {
         "errors": [panel for response in drawn for panel in error_panels(response)],
         "predictions": [partial(panel, response=response) for response in drawn for panel in by_sample],
-        "influence": influence,
+        "influence": [panel for response in drawn for panel in _influence(response)],
         "coefficients": [partial(variables.coefficients, response=each) for each in drawn if result.method in LINEAR],
         "vip": [
             partial(variables.importance, result=result, vip=diagnostics.vip, title=name)
@@ -47,6 +37,17 @@ def figures_of(result: Result, responses: Sequence[Response]) -> dict[str, list[
         "loadings": [partial(variables.loadings, result=result)] if is_pca else [],
         "permutation": [partial(_permutations, response=response) for response in drawn if result.permutation],
     }
+
+
+def _influence(response: Response) -> Iterator[Panel]:
+    result, (diagnostics, place) = response.result, response.diagnostics
+    if place == 0 and "q" in distances_of(diagnostics):
+        title = "" if result.diagnostics else response.name
+        yield partial(samples.influence, result=result, diagnostics=diagnostics, title=title)
+    if result.method != "pca":
+        yield partial(samples.leverage, response=response)
+    elif result.ncomp > 1:
+        yield partial(samples.scores, diagnostics=diagnostics)
 
 
 def _permutations(axes: Axes, response: Response) -> None:

@@ -31,7 +31,6 @@ def report_html(result: Result, job: Job | None = None) -> str:
         figures=figures_of(result, responses),
         most_drawn=MOST_DRAWN,
         facts=facts,
-        sample_name=partial(wording.sample_name, result.samples),
     )
 
 
@@ -59,5 +58,6 @@ _templates.filters |= {
     "figure": wording.significant,
     "percent": wording.percent,
     "counted": wording.counted,
+    "sample": lambda row, result: wording.sample_name(result.samples, row),
     "json": partial(json.dumps, ensure_ascii=False),
 }

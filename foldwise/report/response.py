@@ -35,6 +35,14 @@ class Response:
         return (separate[self.column], 0) if separate else (self.result.diagnostics, self.column)
 
     @property
+    def threshold(self) -> float | None:
+        """That of the model on all rows, which the result lacks if the job was given a model."""
+        if self.result.provenance.model_given:
+            return None
+        by_size = [row for fit in self.result.model.fits for row in fit.thresholds][self.column]
+        return float(by_size[self.size - 1])
+
+    @property
     def jackknife_row(self) -> int:
         return (self.size - 1) * len(self.result.rmsecv) + self.column
 

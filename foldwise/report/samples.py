@@ -36,6 +36,8 @@ def class_predictions(axes: Axes, response: Response) -> None:
     for value, label, colour in ((0, "Others", GREY), (1, "In this class", BLUE)):
         chosen = response.measured == value
         _dots(axes, rows[chosen], response.predicted[chosen], colour, len(rows), label)
+    if (threshold := response.threshold) is not None:
+        axes.axhline(threshold, color=ORANGE, linewidth=0.9, linestyle="--")
     axes.set(title=shortened(response.name, 22), xlabel="Row", ylabel="Predicted membership")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     legend_above(axes)
@@ -59,7 +61,7 @@ def leverage(axes: Axes, response: Response) -> None:
     _name(axes, response.result, diagnostics.leverage, studentised, np.flatnonzero(beyond > 1), beyond)
 
 
-def scores(axes: Axes, result: Result, diagnostics: Fields) -> None:
+def scores(axes: Axes, diagnostics: Fields) -> None:
     first, second = diagnostics.scores.T
     _points(axes, first, second, flagged_rows(diagnostics))
     axes.set(title="Scores", xlabel="Component 1", ylabel="Component 2")
@@ -79,16 +81,17 @@ def excess(diagnostics: Fields, statistics: tuple[str, ...] = ("t2", "q", "stude
 
 
 def _points(axes: Axes, x: Floats, y: Floats, flagged: Ints) -> None:
-    _dots(axes, np.delete(x, flagged), np.delete(y, flagged), BLUE, len(x))
-    _dots(axes, x[flagged], y[flagged], ORANGE, len(x), marker="D")
+    layers = [(np.delete(np.arange(len(x)), flagged), BLUE, "o"), (flagged, ORANGE, "D")]
+    # On top of a crowd, the few flagged samples would look like most of it.
+    for rows, colour, marker in reversed(layers) if len(x) > MOST_VECTOR_POINTS else layers:
+        _dots(axes, x[rows], y[rows], colour, len(x), marker=marker)
     axes.locator_params(axis="x", nbins=6)
 
 
 def _dots(axes: Axes, x: Floats, y: Floats, colour: str, total: int, label: str = "", marker: str = "o") -> None:
-    """Every sample is drawn. A crowd becomes one embedded picture, whose size does not grow with it."""
+    """Every sample is drawn, dark enough to be seen alone. A crowd becomes one embedded picture of bounded size."""
     is_crowd = total > MOST_VECTOR_POINTS
-    size, alpha = (1.5, max(0.15, min(0.6, 5000 / total))) if is_crowd else (4, 0.7)
-    axes.plot(x, y, marker, color=colour, ms=size, mew=0, alpha=alpha, label=label, rasterized=is_crowd)
+    axes.plot(x, y, marker, color=colour, ms=2 if is_crowd else 4, mew=0, alpha=0.7, label=label, rasterized=is_crowd)
 
 
 def _limits(axes: Axes, upright: Floats, *level: Floats) -> None:

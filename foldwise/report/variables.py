@@ -1,20 +1,25 @@
 """Panels along the variable axis."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import stdtrit
 
 from foldwise.core.arrays import Floats
-from foldwise.core.chains import axis_values
+from foldwise.core.chains import axis_values, plan_chain
 from foldwise.core.model import Model
 from foldwise.core.result import Result
 from foldwise.report.canvas import BLUE, GREY, INK, MOST_VECTOR_POINTS, ORANGE, PALE_BLUE, legend_above
+from foldwise.report.facts import steps_of
 from foldwise.report.response import Response
 from foldwise.report.wording import shortened
 
 _MOST_NAMED = 40
+_LETTERS_ACROSS = 120
+_ROOM_FOR_NAMES = 0.32
 _GAP = 5
-"""A step on the axis this many times the usual one parts two spectral regions."""
+"""A step on the axis this many times the one before parts two spectral regions."""
 
 
 def coefficients(axes: Axes, response: Response) -> None:
@@ -45,36 +50,50 @@ def loadings(axes: Axes, result: Result) -> None:
 def _along(
     axes: Axes, result: Result, values: Floats, colour: str = BLUE, label: str = "", margin: Floats | None = None
 ) -> None:
-    """A spectrum as a line; a few separate variables as points, by name."""
-    positions, places = np.arange(len(values), dtype=float), axis_values(result.variables, len(values))
-    steps = np.diff(places)
-    is_ordered = np.isfinite(places).all() and ((steps > 0).all() or (steps < 0).all())
-    is_axis = is_ordered and len(values) > 1 and not np.array_equal(places, positions)
-    band_label = "95% jackknife interval"
-    if not is_axis and len(values) <= _MOST_NAMED:
-        axes.plot(positions, values, "o", color=colour, ms=5, label=label)
-        if margin is not None:
-            axes.vlines(positions, values - margin, values + margin, PALE_BLUE, lw=5, zorder=1, label=band_label)
-        _name_ticks(axes, [shortened(name, 14) for name in result.variables or range(len(values))])
+    """A spectrum as a line; a few separate variables as points, by name. Those that `select` drops are left out."""
+    kept = plan_chain(steps_of(result)[0], len(values), None, result.variables).columns
+    axis = _spectral_axis(result.variables, len(values))
+    curves = np.array([values] if margin is None else [values, values - margin, values + margin])[:, kept]
+    if axis is None and len(kept) <= _MOST_NAMED:
+        _by_name(axes, [result.variables[column] if result.variables else column for column in kept], curves, colour)
     else:
-        places = places if is_axis else positions
-        steps = np.abs(np.diff(places))
-        gaps = np.flatnonzero(steps > _GAP * np.median(steps)) + 1
-        x, y = np.insert(places, gaps, np.nan), np.insert(values, gaps, np.nan)
-        is_crowd = len(values) > MOST_VECTOR_POINTS
-        if margin is not None:
-            half = np.insert(margin, gaps, np.nan)
-            axes.fill_between(x, y - half, y + half, color=PALE_BLUE, lw=0, label=band_label, rasterized=is_crowd)
-        axes.plot(x, y, color=colour, linewidth=0.6 if is_crowd else 1.2, label=label, rasterized=is_crowd)
-        axes.set(xlim=(places[0], places[-1]), xlabel="Variable axis" if is_axis else "Column of x, from 0")
+        _spectrum(axes, kept.astype(float) if axis is None else axis[kept], curves, colour)
+        axes.set_xlabel("Column of x, from 0" if axis is None else "Variable axis")
+    axes.lines[-1].set_label(label)
+    for band in axes.collections:
+        band.set_label("95% jackknife interval")
     legend_above(axes)
 
 
-def _name_ticks(axes: Axes, names: list[str]) -> None:
+def _spectral_axis(variables: Sequence[object] | None, width: int) -> Floats | None:
+    """The names as numbers, if they rise or fall throughout."""
+    axis = axis_values(variables, width)
+    if not np.isfinite(axis).all() or np.array_equal(axis, np.arange(width)):
+        return None
+    return axis if len(set(np.sign(np.diff(axis)))) == 1 and axis[0] != axis[-1] else None
+
+
+def _spectrum(axes: Axes, places: Floats, curves: Floats, colour: str) -> None:
+    steps, is_crowd = np.abs(np.diff(places)), len(places) > MOST_VECTOR_POINTS
+    gaps = np.flatnonzero(steps[1:] > _GAP * steps[:-1]) + 2
+    x, values, *band = np.insert(np.vstack([places, curves]), gaps, np.nan, axis=1)
+    if band:
+        axes.fill_between(x, *band, color=PALE_BLUE, linewidth=0, rasterized=is_crowd)
+    marker = "o" if len(places) <= _MOST_NAMED else ""
+    axes.plot(x, values, color=colour, marker=marker, linewidth=0.6 if is_crowd else 1.2, rasterized=is_crowd)
+    axes.margins(x=0.01)
+    axes.xaxis.set_inverted(bool(places[0] > places[-1]))
+
+
+def _by_name(axes: Axes, variables: Sequence[object], curves: Floats, colour: str) -> None:
+    names, places, (values, *band) = [shortened(name, 14) for name in variables], np.arange(len(variables)), curves
+    if band:
+        axes.vlines(places, band[0], band[1], PALE_BLUE, linewidth=5, zorder=1)
+    axes.plot(places, values, "o", color=colour, markersize=5)
     axes.set_xlim(-0.5, len(names) - 0.5)
-    if len(names) * (max(map(len, names)) + 2) <= 110:
-        axes.set_xticks(range(len(names)), names)
-        return
-    axes.set_xticks(range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor", size=8)
-    frame = axes.get_position()
-    axes.set_position((frame.x0, 0.32, frame.width, frame.y1 - 0.32))
+    if len(names) * (max(map(len, names)) + 1) <= _LETTERS_ACROSS:
+        axes.set_xticks(places, names)
+    else:
+        axes.set_xticks(places, names, rotation=40, ha="right", rotation_mode="anchor", size=8)
+        frame = axes.get_position()
+        axes.set_position((frame.x0, _ROOM_FOR_NAMES, frame.width, frame.y1 - _ROOM_FOR_NAMES))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from foldwise.spec.steps import AnyStep
+from foldwise.spec.steps import AnyStep, Select
 
 METHOD_NAMES = {
     "sim": "PLS (SIMPLS)",
@@ -74,6 +74,8 @@ def describe_scheme(scheme: Mapping[str, Any] | None, subsets: int) -> str:
 def describe_chain(steps: Sequence[AnyStep]) -> str:
     def describe(step: AnyStep) -> str:
         settings = ", ".join(f"{name} {value}" for name, value in step.model_dump(exclude={"name"}).items())
+        if isinstance(step, Select):
+            settings = ", ".join(f"{start:g} to {stop:g}" for start, stop in step.ranges)
         return f"{step.name} ({settings})" if settings else step.name
 
     return ", then ".join(map(describe, steps)) or "none"

@@ -86,15 +86,30 @@ def test_the_confusion_matrix_and_the_misclassified_samples_agree_with_the_class
         for truth in result.classes
     ]
     assert page.after("True class", 15) == [*result.classes, *np.ravel(rows)]
-    row = np.flatnonzero(called != CLASSES)[0]
-    assert page.after(f"row {row}", 2) == [CLASSES[row], called[row]]
+    truth, put_in, names = page.after("Put in", 4)[1:]
+    assert truth != put_in
+    assert names == ", ".join(f"row {row}" for row in np.flatnonzero((truth == CLASSES) & (called == put_in)))
+
+
+def test_pca_gives_the_share_of_x_that_it_describes():
+    result, kept = result_of("pca"), np.delete(X, [4, 5, 6], axis=1)
+    share = np.linalg.eigvalsh(np.corrcoef(kept.T))[-result.selection.suggested :].sum() / kept.shape[1]
+    assert page_of("pca").after("x described") == [f"{share:.2%}"]
+
+
+def test_a_falling_axis_keeps_its_direction_and_breaks_where_variables_are_dropped():
+    regions = {"x": [{"name": "select", "ranges": [[900, 910], [945, 955]]}]}
+    result = crossval(X, Y[:, 0], ncomp=2, variables=AXIS[::-1], preprocessing=regions)
+    axes = drawn(partial(variables.coefficients, response=responses_of(result)[0]))
+    np.testing.assert_array_equal(axes.lines[0].get_xdata(), [955, 950, 945, np.nan, 910, 905, 900])
+    assert axes.xaxis_inverted()
 
 
 def test_a_planted_outlier_heads_the_flagged_samples():
     x = X.copy()
     x[7] += 3 * (-1) ** np.arange(12)
     page = Page(report_html(crossval(x, Y[:, 0], ncomp=2, samples=[f"S{row}" for row in range(30)])))
-    assert page.after("Sample", 7)[-2:] == ["S7", "7"]
+    assert page.after("Row", 6)[-2:] == ["S7", "7"]
 
 
 def test_each_response_is_drawn_at_its_own_size():
