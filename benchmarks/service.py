@@ -72,7 +72,7 @@ def small():
         local, remote = medians(
             [lambda: foldwise.crossval(x, y, "pls", ["vet", 10], 20), lambda: run_job(connection, body)], 200
         )
-        rate = 8 * 80 / run_together(server, body, 8, 80)
+        rate = 8 * 50 / run_together(server, body, 8, 50)
     yield "60 × 401, 10 subsets, in process", f"{local * 1e3:.1f} ms", ""
     yield "the same through HTTP takes longer by", f"{(remote - local) * 1e3:.1f} ms", "at most 15 ms"
     yield "the first job after start-up", f"{first * 1e3:.1f} ms", f"no imports; later ones take {remote * 1e3:.1f} ms"
@@ -90,7 +90,7 @@ def loo():
         ours = np.array(run_job(connection, body)["cvpred"])
         peers = [partial(ikpls_fast, algorithm, job, tests, found.append) for algorithm, found in answers.items()]
         fastest = min(peers, key=seconds)
-        remote, peer = medians([lambda: run_job(connection, body), fastest], 7)
+        remote, peer = medians([lambda: run_job(connection, body), fastest], 5)
     for found in answers.values():
         np.testing.assert_allclose(ours[:, 0], np.array(found[: len(x)])[..., 0, 0], rtol=0, atol=1e-6 * y.std())
     yield f"shootout1 leave-one-out, {len(body) / 1e6:.1f} MB of JSON to JSON", f"{remote * 1e3:.0f} ms", ""

@@ -41,7 +41,7 @@ class Settings(BaseSettings, JobLimits):
     workers: PositiveInt = Field(default_factory=lambda: min(_cores(), 8))
     threads: PositiveInt = 1
     queues: Annotated[list[Queue], NoDecode, _Commas, Field(min_length=1)] = list(QUEUES)
-    short_job_seconds: PositiveFloat = 2
+    short_job_seconds: PositiveFloat = 0.5
     job_timeout_seconds: PositiveFloat = 6 * 3600
     lease_seconds: Annotated[float, Field(ge=2)] = 10
     shutdown_seconds: Annotated[float, Field(ge=0)] = 3

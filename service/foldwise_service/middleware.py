@@ -32,7 +32,7 @@ class Gate:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
-        headers, began, status = Headers(scope=scope), time.monotonic(), None
+        headers, began, status, code = Headers(scope=scope), time.monotonic(), None, None
         given = headers.get("x-request-id", "")
         request_id = scope["request_id"] = given if _REQUEST_ID.fullmatch(given) else new_id()
 
@@ -53,9 +53,10 @@ class Gate:
                 if refusal is None:
                     log.exception("request_failed")
                     refusal = ApiError(500, "internal_error", f"foldwise failed. Its log has request {request_id}.")
+                code = refusal.problem.code
                 if status is None:
                     await refusal.response()(scope, receive, send_marked)
-            _log_request(scope, status, time.monotonic() - began)
+            _log_request(scope, status=status, code=code, seconds=round(time.monotonic() - began, 4))
 
 
 def _refuse_other_sites(method: str, headers: Headers) -> None:
@@ -75,9 +76,9 @@ def _refuse_other_sites(method: str, headers: Headers) -> None:
         )
 
 
-def _log_request(scope: Scope, status: int | None, seconds: float) -> None:
+def _log_request(scope: Scope, **outcome: object) -> None:
     """The route's pattern and our own ids only: a path or a query can hold a caller's text."""
     route = getattr(scope.get("route"), "path", None)
     ids = {name: value for name, value in scope.get("path_params", {}).items() if _OUR_ID.fullmatch(str(value))}
     write = log.debug if route in _QUIET_ROUTES or scope.get("client") == REHEARSAL else log.info
-    write("request", method=scope["method"], route=route, status=status, seconds=round(seconds, 4), **ids)
+    write("request", method=scope["method"], route=route, **outcome, **ids)

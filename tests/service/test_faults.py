@@ -17,7 +17,7 @@ LEASE = 2
 
 @pytest.fixture(scope="module")
 def shared():
-    with Cluster(lease_seconds=LEASE, shutdown_seconds=0.3, short_job_seconds=0.2, stray_seconds=1) as cluster:
+    with Cluster(lease_seconds=LEASE, shutdown_seconds=0.3, stray_seconds=1) as cluster:
         cluster.worker, cluster.server = cluster.add_worker(), cluster.add_api()
         yield cluster
 

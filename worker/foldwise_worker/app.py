@@ -46,6 +46,7 @@ celery.conf.update(
     worker_disable_prefetch=True,
     worker_enable_prefetch_count_reduction=False,
     worker_enable_remote_control=False,
+    worker_cancel_long_running_tasks_on_connection_loss=True,  # Touches no task of ours; unset, Celery warns.
     worker_redirect_stdouts=False,
     worker_lost_wait=0.5,
     worker_proc_alive_timeout=60,

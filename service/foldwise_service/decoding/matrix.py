@@ -31,7 +31,7 @@ Text = bytes | mmap.mmap
 BLOCK_BYTES = 2**18
 _REST = "The body, apart from the rows of x,"
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
-_OPENS_MATRIX = re.compile(rb"\s*+:\s*+(\[)\s*+\[")
+_AFTER_NAME = re.compile(rb"\s*+:\s*+(?P<matrix>\[\s*+\[)?")
 _CLOSES_MATRIX = re.compile(rb"\]\s*+\]")
 _AFTER_ROW = re.compile(rb"\s*+(?:(\])|,\s*+(?=\[))")
 _SEPARATOR = re.compile(r"\s*,?\s*")
@@ -56,8 +56,8 @@ def _find_x(text: Text, settings: Settings) -> int | None:
         depth += (token[0] in b"[{") - (token[0] in b"]}")
         if depth > settings.max_depth:
             raise too_deep(settings)
-        if depth == 1 and token[0] == b'"x"' and (opening := _OPENS_MATRIX.match(text, token.end())):
-            return opening.start(1)
+        if depth == 1 and token[0] == b'"x"' and (value := _AFTER_NAME.match(text, token.end())):
+            return value.start("matrix") if value["matrix"] else None
     return None
 
 
