@@ -25,6 +25,10 @@ class Job:
     weighted: bool = False
     classes: int = 0
 
+    @property
+    def name(self):
+        return f"{self.method} {self.cvi}, {self.title}"
+
     @cached_property
     def data(self):
         return self.load()

@@ -74,7 +74,7 @@ def disagreement(job, result, tests, answers):
 
 
 def ikpls_order(result):
-    """Each subset's test rows. ikpls takes subsets in order of first appearance, so the codes are renumbered to match."""
+    """Each subset's test rows, in order of first appearance, which is how ikpls takes them."""
     tests = []
     for vector in result.cvi:
         tests += sorted((np.flatnonzero(vector == code) for code in np.unique(vector)), key=lambda rows: rows[0])
@@ -82,7 +82,6 @@ def ikpls_order(result):
 
 
 def measure(job):
-    title = f"{job.method} {job.cvi}, {job.title}"
     all_cores = best_of(job.run, TIMING_SECONDS / 3)
     with threadpool_limits(1):
         result, peers = job.run(), peers_for(job)
@@ -103,4 +102,4 @@ def measure(job):
     several = job.method in ("pls", "nip") and job.targets.shape[1] > 1
     judge = peer if not several else "NumPy SIMPLS" if job.method == "pls" else "ikpls 1"
     worst = disagreement(job, result, tests, answers if judge == peer else trials[judge][1])
-    return Row(title, job.goal, ours, all_cores, peer, theirs, len(answers) < len(tests), worst)
+    return Row(job.name, job.goal, ours, all_cores, peer, theirs, len(answers) < len(tests), worst)

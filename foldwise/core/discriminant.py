@@ -4,7 +4,6 @@ import numpy as np
 
 from foldwise.core.arrays import Floats
 
-
 _NO_SPREAD = 1e-6
 """A class whose predictions spread over less than this share of the gap is fitted exactly, and has no density."""
 

@@ -65,7 +65,7 @@ def candidates(shape: Shape, careful: bool) -> list[str]:
     if shape.rows_differ:
         return [] if careful else names
     names += [] if careful else ["gram", "matrix"]
-    if not shape.scaled and (not careful or shape.work == "recurrence" or shape.held <= 1):
+    if not shape.scaled:
         names.append("exact diagonal" if careful else "diagonal")
     return names
 
@@ -76,23 +76,20 @@ def choose(shape: Shape, careful: bool) -> str | None:
     return best if best and seconds(best, shape) < seconds_alone(shape, careful) else None
 
 
-def ladder(shape: Shape) -> list[str]:
-    """For one subset with data of its own: the cheapest route, then the one whose answer is final."""
-    final = {"solve": "exact whitened", "cross": "gram"}.get(shape.work, "exact diagonal")
-    cheapest = min(candidates(shape, careful=False), key=lambda name: seconds(name, shape))
-    careful = ["rows"] if shape.work == "recurrence" else []
-    return list(dict.fromkeys([cheapest, *careful, final]))
+def ladder(shape: Shape, careful: bool) -> list[str]:
+    """For a subset with data of its own: the routes to try in turn. The answer of the last is final."""
+    single = _alone(shape)
+    quick = [] if careful else [min(candidates(single, careful=False), key=lambda name: seconds(name, single))]
+    return list(dict.fromkeys(quick + (candidates(single, careful=True) or ["gram"])))
 
 
-def alone(shape: Shape) -> Shape:
+def _alone(shape: Shape) -> Shape:
     rows = max(1, round(shape.rows - shape.held))
     return Shape(shape.work, rows, shape.width, shape.responses, shape.ncomp, 1, 0, False, False)
 
 
 def seconds_alone(shape: Shape, careful: bool = False) -> float:
-    single = alone(shape)
-    names = ladder(single)
-    fit = seconds(names[min(careful, len(names) - 1)], single)
+    fit = seconds(ladder(shape, careful)[0], _alone(shape))
     return shape.subsets * shape.repeats * (fit + 20 * _STREAMED_CELL * shape.rows * shape.width + 10 * _CALL)
 
 

@@ -62,9 +62,12 @@ def principal_axes(data: Data, exact: bool) -> Axes:
     pool = data.weighted()
     values, left = _eigen(pool @ pool.T, _most_axes(data))
     mixing = left * ratio(1, np.sqrt(values))[:, None]
-    if (data.row_weights == 1).all():
-        return Axes(values, np.multiply(left.T, np.sqrt(values), order="C"), (mixing, pool))
-    return Axes(values, data.z @ pool.T @ mixing.T, (mixing, pool))
+    # Unweighted rows of the pool get their scores from the eigenvectors; any others are projected.
+    direct = data.pool if (data.row_weights[: data.pool] == 1).all() else 0
+    scores = np.empty((len(data.z), len(values)))
+    np.multiply(left.T[:direct], np.sqrt(values), out=scores[:direct])
+    np.matmul(data.z[direct:] @ pool.T, mixing.T, out=scores[direct:])
+    return Axes(values, scores, (mixing, pool))
 
 
 def _orthogonal_scores(data: Data, values: Floats, axes: Floats) -> Axes:

@@ -93,15 +93,18 @@ def _pool_weights(task: Task) -> Floats | None:
 
 
 def fit_subsets(task: Task, shared: SharedX, subsets: Ints, record: Recorder) -> None:
-    shape = shape_of(task)
+    shape, everyone, refused = shape_of(task), len(subsets), False
     if shared.block is not None:
         y = build_block(Rows(task.y, task.splits.used), task.splits.pool, shared.block.weights, task.y_power, True)
         frame = Frame(shared.block, y, shared.scatter, task.weights if task.options.weights == "hist" else None)
         for careful in (False, True):
             if len(subsets) and (name := routes.choose(replace(shape, subsets=len(subsets)), careful)):
-                subsets = _fit_together(task, frame, name, shape, subsets, record)
-    for subset in subsets:
-        _fit_alone(task, shared, int(subset), routes.ladder(routes.alone(shape)), record)
+                subsets, refused = _fit_together(task, frame, name, shape, subsets, record), True
+    if len(subsets):
+        # Where most subsets were refused, the data are ill-conditioned, and a quick route would only fail again.
+        ladder = routes.ladder(shape, careful=refused and 2 * len(subsets) > everyone)
+        for subset in subsets:
+            _fit_alone(task, shared, int(subset), ladder, record)
 
 
 def _fit_together(task: Task, frame: Frame, name: str, shape: routes.Shape, subsets: Ints, record: Recorder) -> Ints:

@@ -28,7 +28,7 @@ def cls(batch: Batch, ncomp: int) -> Components:
     q, r = np.linalg.qr(np.nan_to_num(np.linalg.pinv(whitener.matrix) * gain[:, :, None]))
     spectra = np.nan_to_num(np.linalg.pinv(r.mT) @ on_basis)
     left, singular, right = np.linalg.svd(spectra, full_matrices=False)
-    real = singular > EPS * max(y.pool, batch.dimension) * singular[:, :1]
+    real = singular > EPS * max(y.pool, batch.dimension, 8 * np.sqrt(whitener.condition)) * singular[:, :1]
     coefficients = q @ (left * ratio(1, singular * real)[:, None]) @ right
 
     condition = ratio(singular[:, 0], singular[:, -1]) * np.sqrt(whitener.condition)

@@ -22,25 +22,40 @@ def suits_lanczos(dimension: int, ncomp: int) -> bool:
 def principal_components(batch: Batch, ncomp: int) -> Components:
     """One more eigenvalue than asked is found, since a vector is only as certain as its gap to the next is wide."""
     count = min(ncomp + 1, batch.dimension)
-    if isinstance(batch, DiagonalBatch) and not batch.dropped[:, 1:].any():
+    by_formula = isinstance(batch, DiagonalBatch) and not batch.dropped[:, 1:].any()
+    if isinstance(batch, DiagonalBatch) and by_formula:
         values, vectors = _downdated(batch, count)
-        squared = batch.squared
     elif suits_lanczos(batch.dimension, ncomp):
         values, vectors = lanczos_eigenpairs(batch.product, batch.size, batch.dimension, count)
-        squared = True
     else:
         values, vectors = leading_eigenpairs(batch.covariance(), count)
-        squared = True
 
     found = min(ncomp, count)
     ladder = np.pad(np.maximum(values, 0), ((0, 0), (0, found + 1 - count)))
-    gap = np.diff(-ladder).min(axis=1) if squared else np.diff(-np.sqrt(ladder)).min(axis=1) ** 2
-    error = np.where(np.isfinite(vectors.sum(axis=(1, 2))), batch.error(gap, squared), np.inf)
+    if batch.exact:
+        error = batch.error(np.diff(-np.sqrt(ladder)).min(axis=1) ** 2, squared=False)
+        if not by_formula:
+            error = np.maximum(error, _solver_error(batch, ladder, vectors[:, :found]))
+    else:
+        error = batch.error(np.diff(-ladder).min(axis=1), squared=True)
+    error[~np.isfinite(vectors.sum(axis=(1, 2)))] = np.inf
     squares, rotations = values[:, :found], vectors[:, :found]
     if found < ncomp:
         squares = np.pad(squares, ((0, 0), (0, ncomp - found)))
         rotations = np.pad(rotations, ((0, 0), (0, ncomp - found), (0, 0)))
     return Components(rotations, np.zeros((batch.size, ncomp, 0)), squares, error)
+
+
+def _solver_error(batch: Batch, ladder: Floats, vectors: Floats) -> Floats:
+    """On exact axes an eigensolver usually keeps the digits of the small eigenvalues; the residuals tell if it did.
+
+    A residual along a larger axis turns the vector by that axis's eigenvalue, and moves the scores by its root.
+    """
+    values = ladder[:, :-1, None]
+    residuals = batch.product(vectors) - values * vectors
+    relative = np.linalg.norm(residuals / np.sqrt(values * np.maximum(batch.pool_squares, values)), axis=2)
+    below = 1 - ladder[:, 1:] / ladder[:, :-1]
+    return np.asarray((relative / np.minimum(below, np.append(below[:, :1], below[:, :-1], axis=1))).max(axis=1))
 
 
 def _downdated(batch: DiagonalBatch, count: int) -> tuple[Floats, Floats]:

@@ -1,0 +1,63 @@
+"""Time and peak memory as a job grows: python -m benchmarks.memory. Each job runs in a fresh process, as a worker's."""
+
+import resource
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import numpy as np
+import orjson
+from threadpoolctl import threadpool_limits
+
+from benchmarks.data import spectra
+from foldwise.core.problem import prepare
+from foldwise.core.run import run
+from foldwise.spec.request import parse_request
+
+MB = 1e6
+JOBS = [
+    ("pls", "vet:10", 1, (5000, 500)),
+    ("pls", "loo", 1, (2000, 200)),
+    ("pls", "vet:10", {"x": ["derivative", "snv", "autoscale"]}, (5000, 500)),
+    ("pcr", "vet:10", 1, (5000, 500)),
+]
+
+
+def work(folder, method, cvi, preprocessing):
+    x, y = np.load(folder / "x.npy"), np.load(folder / "y.npy")
+    request = parse_request({"method": method, "cvi": cvi, "options": {"preprocessing": preprocessing}})
+    with threadpool_limits(1):
+        began = perf_counter()
+        text = orjson.dumps(run(prepare(x, y, request)).document(), option=orjson.OPT_SERIALIZE_NUMPY)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return perf_counter() - began, peak, 4 * x.nbytes + len(text) + 300 * MB
+
+
+def save(folder, shape):
+    for name, values in zip("xy", spectra(*shape), strict=True):
+        np.save(folder / name, values)
+
+
+def apart(action, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(action, *arguments).result()
+
+
+def main():
+    print("| job | rows × variables | seconds | peak MB | bound MB |\n|---|---|---|---|---|")
+    for method, cvi, preprocessing, (rows, variables) in JOBS:
+        steps = "" if preprocessing == 1 else ", " + " + ".join(preprocessing["x"])
+        for shape in ((rows, variables), (10 * rows, variables), (rows, 10 * variables)):
+            with TemporaryDirectory() as folder:
+                apart(save, Path(folder), shape)
+                seconds, peak, bound = apart(work, Path(folder), method, cvi, preprocessing)
+            size = f"{shape[0]:,} × {shape[1]:,}"
+            print(
+                f"| {method} {cvi}{steps} | {size} | {seconds:.2f} | {peak / MB:.0f} | {bound / MB:.0f} |", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()
