@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from foldwise.spec.datasets import Mark
+from foldwise.spec.datasets import Delimiter, Mark
 from foldwise.spec.errors import InputError, quote
 
 _TO_ASCII = str.maketrans("\u2212\uff0d\uff0e\uff0c\u00a0\u202f\u2009\u2019", "--.,   '")
@@ -70,20 +70,27 @@ class Notation:
         return None if _EITHER_WAY.fullmatch(text.translate(_TO_ASCII)) else any_number(text)
 
 
-def find_notation(texts: Iterable[str], *, comma_separated: bool = False) -> Notation:
+def find_notation(texts: Iterable[str], delimiter: Delimiter | None = None) -> Notation:
     """The decimal mark, from those numbers that can be read in only one way."""
     votes: Counter[Mark] = Counter()
-    doubtful = None
+    doubtful, whole = [], 0
     for text in texts:
         if _EITHER_WAY.fullmatch(text):
-            doubtful = doubtful if comma_separated and "." in text else doubtful or text
+            doubtful.append(text)
         elif (with_point := number(text, ".") is not None) != (number(text, ",") is not None):
             votes["." if with_point else ","] += 1
             if votes.total() == _ENOUGH_VOTES:
                 break
+        else:
+            whole += with_point
+    # Numbers that nearly all have three places, after the mark that goes with the delimiter, are decimals.
+    usual: Mark = "," if delimiter == ";" else "."
+    is_usual = delimiter == "," or (delimiter is not None and len(doubtful) >= 10 * whole)
     if doubtful and not votes:
+        if is_usual and all(usual in text for text in doubtful):
+            return Notation(usual)
         message = (
-            f"Nothing shows whether the mark in {quote(doubtful)} is a decimal mark or separates thousands. "
+            f"Nothing shows whether the mark in {quote(doubtful[0])} is a decimal mark or separates thousands. "
             "Set `decimal` to '.' or ','."
         )
         raise InputError("ambiguous_file", message, field="decimal")

@@ -41,6 +41,11 @@ def find_layout(head: list[Row], header: int | None) -> Layout:
     while header and start < len(head) and _is_filler(head[start], numeric):
         start += 1
     headings = head[header - 1] if header else []
+    if header and start < len(head):
+        headings = _without_comment_sign(headings, head[start])
+        if _is_second_header(head[start:], numeric):
+            headings = [cell or name for cell, name in zip_longest(head[start], headings, fillvalue="")]
+            start += 1
     if header and start < len(head) and len(headings) <= _extent(head[start]) - 1 and _lacks_row_names(head, header):
         headings = ["", *headings]
     width = max(map(len, [headings, *head[start:]]))
@@ -87,9 +92,7 @@ def _is_axis(row: Row, below: list[Row], numeric: list[int], *, has_words: bool)
     others = [values for other in below if (values := _numbers(other, numeric))]
     if len(axis) < 2 or not others:
         return len(axis) >= 3 and min(axis) >= 100 and _is_even(axis)
-    # Medians, so that a row of totals does not count.
-    low, high = median(map(min, others)), median(map(max, others))
-    if len(axis) * len(others) >= 3 and min(axis) > max(100, high + 3 * (high - low)):
+    if _lies_far_above(axis, others):
         return True
     is_whole = not any(value % 1 for value in axis)
     fractions = fmean(value % 1 > 0 for values in others for value in values)
@@ -98,6 +101,28 @@ def _is_axis(row: Row, below: list[Row], numeric: list[int], *, has_words: bool)
     if len(axis) >= 8 and _is_even(axis):
         return 2 * sum(map(_is_even, others)) < len(others)
     return len(axis) >= 50 and min(axis) >= 100 and len(others) >= 5 and not any(map(_runs_one_way, others))
+
+
+def _is_second_header(rows: list[Row], numeric: list[int]) -> bool:
+    """Some exports put the wavelengths in a row of their own, below the names."""
+    axis = _numbers(rows[0], numeric)
+    if len(axis) < 3 or min(axis) <= 100 or not _runs_one_way(axis):
+        return False
+    others = [values for row in rows[1:] if (values := _numbers(row, numeric))]
+    # A first cell of text is a sample's name, and that sample an outlier.
+    return bool(others) and _lies_far_above(axis, others) and (0 in numeric or not rows[0][0]) and _is_even(axis)
+
+
+def _lies_far_above(axis: list[float], others: list[list[float]]) -> bool:
+    low, high = median(map(min, others)), median(map(max, others))  # so that a row of totals does not count
+    return len(axis) * len(others) >= 3 and min(axis) > max(100, high + 3 * (high - low))
+
+
+def _without_comment_sign(headings: Row, first: Row) -> Row:
+    """NumPy writes a header after "# "."""
+    if headings[:1] == ["#"] and len(headings) == len(first) + 1:
+        return headings[1:]
+    return [heading.removeprefix("# ") for heading in headings[:1]] + headings[1:]
 
 
 def _runs_one_way(values: list[float]) -> bool:

@@ -6,8 +6,28 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.spec.errors import InputError, Notice
+from foldwise.tables.cells import fold
 from foldwise.tables.parts import Part
 from foldwise.tables.table import Column, listed
+
+
+def with_shared_ids(x: Part, y: Part) -> tuple[Part, Part]:
+    """Unless both tables have a named column of ids, a label that both have is the better guide."""
+    if x.table is y.table or all(part.ids is not None and part.table.columns[part.ids].heading for part in (x, y)):
+        return x, y
+    ours, theirs = _possible_ids(x), _possible_ids(y)
+    distinct = {heading: len(set(y.table.labels(theirs[heading]))) for heading in ours if heading in theirs}
+    heading = max(distinct, key=distinct.__getitem__, default="")
+    if 3 * distinct.get(heading, 0) < len(y.rows):  # too few values for ids, even of triplicates
+        return x, y
+    return replace(x, ids=ours[heading]), replace(y, ids=theirs[heading])
+
+
+def _possible_ids(part: Part) -> dict[str, int]:
+    table = part.table
+    whole = [at for at in table.of_kind("number") if np.array_equal(table.values[:, at], table.values[:, at].round())]
+    columns = sorted({*table.of_kind("label", "text"), *whole}.difference(part.columns))
+    return {fold(table.columns[at].heading): at for at in columns if table.columns[at].heading}
 
 
 def match_rows(x: Part, other: Part, how: str | None) -> tuple[Part, list[Notice]]:
@@ -19,7 +39,7 @@ def match_rows(x: Part, other: Part, how: str | None) -> tuple[Part, list[Notice
     lacking = x.title if x.ids is None else other.title
     if how == "id":
         raise InputError("sample_mismatch", f"{lacking} has no column of sample ids: set `id`.", field=other.field)
-    other = as_column(other, len(x.table.rows))
+    other = _as_column(other, len(x.table.rows))
     if len(other.table.rows) != len(x.table.rows):
         message = (
             f"{x.title} has {len(x.table.rows)} rows and {other.title} has {len(other.table.rows)}. "
@@ -32,7 +52,7 @@ def match_rows(x: Part, other: Part, how: str | None) -> tuple[Part, list[Notice
     return replace(other, rows=x.rows, matched_by="order"), notices
 
 
-def as_column(part: Part, height: int) -> Part:
+def _as_column(part: Part, height: int) -> Part:
     """MATLAB often keeps a vector as one row."""
     table = part.table
     if table.values.shape != (1, height) or any(column.heading or column.texts for column in table.columns):

@@ -12,7 +12,7 @@ from foldwise.tables.cells import any_number, fold, is_missing, number, stands_f
 from foldwise.tables.table import Table
 
 _SAMPLE_WORDS = "samples?|names?|specimen|probe|échantillon|muestra|sample(?:id|no|nr|name|number|code)"
-_SERIAL_WORDS = "id|ids|no|nr|num|number|nummer|code|#"
+_SERIAL_WORDS = "id|ids|no|nr|num|number|nummer|code|barcode|serial|#"
 _OTHER_WORDS = "index|idx|row|obs|year|jahr|date|datum|season|batch|lot|group|rep|replicate|scan|run|order|unnamed 0"
 _SAMPLE_HEADING = re.compile(rf"((\w+ )?({_SAMPLE_WORDS})( ({_SERIAL_WORDS}|name))?|(lab |lims )?id)")
 _LABEL_HEADING = re.compile(rf"(.* )?({_SAMPLE_WORDS}|{_SERIAL_WORDS}|{_OTHER_WORDS})")
@@ -92,6 +92,13 @@ def _kind(table: Table, index: int) -> Kind:
         is_first and not is_named and table.read_as.header,
     )
     return "label" if any(signs) else "number"
+
+
+def looks_serial(table: Table, index: int) -> bool:
+    """Whether a named column has a different whole number in every row."""
+    values = table.values[:, index]
+    is_whole = len(values) >= 8 and np.array_equal(values, values.round())
+    return bool(table.columns[index].heading) and is_whole and len(np.unique(values)) == len(values)
 
 
 def id_column(table: Table) -> int | None:

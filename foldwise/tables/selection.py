@@ -1,6 +1,5 @@
 """A job's x, y and names from files, with an account of what was taken as what."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,11 +11,12 @@ from foldwise.spec.datasets import Choice
 from foldwise.spec.errors import InputError, Notice
 from foldwise.spec.request import Request
 from foldwise.spec.splits import UNUSED
+from foldwise.tables.cautions import numbers_left_out, possible_labels, repeated_ids
 from foldwise.tables.cells import fold
 from foldwise.tables.choose import find_columns, find_table
-from foldwise.tables.matching import match_rows
+from foldwise.tables.matching import match_rows, with_shared_ids
 from foldwise.tables.parts import Part
-from foldwise.tables.roles import default_x, id_column, names_a_label
+from foldwise.tables.roles import default_x, id_column
 from foldwise.tables.table import Book, listed
 
 FIELDS = ("x", "y", "groups", "samples")
@@ -49,14 +49,16 @@ def select(sources: Mapping[str, Source], request: Request | None = None) -> Sel
     if samples:
         ids = samples.table.labels(samples.columns[0])
         names["samples"] = [ids[row] for row in samples.rows]
-        notices += [] if groups or request.groups else _repeated_ids(samples, names["samples"])
+        notices += [] if groups or request.groups else repeated_ids(samples, names["samples"])
     values = None
     if y:
         values = _responses(y, unused, request)
         is_classes = values.dtype.kind == "U" or (request.options.discrim and len(y.columns) == 1)
         names["responses"] = None if is_classes else y.names()
     if x and sources["x"].choice.columns is None:
-        notices += _numbers_left_out(parts)
+        notices += numbers_left_out(x, parts) + possible_labels(x)
+    if y and sources["y"].choice.columns is None and not (x and x.table is y.table):
+        notices += numbers_left_out(y, parts)
     reading = {field: part.reading() for field, part in parts.items()}
     return Selection(
         x.numbers(unused) if x else None,
@@ -77,6 +79,8 @@ def notices_of(reading: Mapping[str, Any] | None) -> list[Notice]:
 def _choose(sources: Mapping[str, Source]) -> dict[str, Part]:
     """Named columns first, since the defaults are what those leave over."""
     parts = {field: _part(field, sources[field], sources) for field in FIELDS if field in sources}
+    if {"x", "y"} <= parts.keys() and not ("samples" in parts or sources["x"].choice.id or sources["y"].choice.id):
+        parts["x"], parts["y"] = with_shared_ids(parts["x"], parts["y"])
     for field in ("groups", "samples", "y", "x"):
         if field in parts and not parts[field].columns:
             parts[field] = replace(parts[field], columns=_default_columns(parts[field], parts))
@@ -167,28 +171,3 @@ def _unused_columns(parts: Mapping[str, Part]) -> list[str]:
     roles = [part for part in parts.values() if part.table is table]
     used = {index for part in roles for index in part.columns}
     return table.names([index for index in table.of_kind("number", "label", "text") if index not in used])
-
-
-def _numbers_left_out(parts: Mapping[str, Part]) -> list[Notice]:
-    """A column that the user may well have meant as a predictor must not go missing unnoticed."""
-    x = parts["x"]
-    table, axis = x.table, x.table.of_kind("axis")
-    if axis:
-        reason = "Not named like the wavelengths beside them"
-        doubtful = [at for at in table.of_kind("number") if axis[0] < at < axis[-1] or not table.columns[at].heading]
-    else:
-        reason = "Taken for labels"
-        doubtful = [at for at in table.of_kind("label") if at != x.ids or not names_a_label(table.columns[at].heading)]
-    chosen = [part.columns for field, part in parts.items() if part.table is table and field != "samples"]
-    names = table.names(sorted(set(doubtful).difference(*chosen)))
-    message = f"{reason}, and not used as predictors: {listed(names)}. To use one, name the columns of x."
-    return [Notice(code="columns_left_out", message=message)] if names else []
-
-
-def _repeated_ids(part: Part, samples: list[str]) -> list[Notice]:
-    repeated = [name for name, count in Counter(samples).items() if name and count > 1]
-    message = (
-        f"Some samples have more than one row: {listed(repeated)}. If those are replicates, set `groups` to "
-        f"{listed(part.table.names(part.columns))}, or the errors will look too small."
-    )
-    return [Notice(code="repeated_samples", message=message)] if repeated else []

@@ -61,7 +61,7 @@ def _read_rows(utf8: bytes, lines: list[str], delimiter: Delimiter, read_as: Rea
     if read_as.decimal:
         notation = Notation(read_as.decimal, stated=True)
     else:
-        notation = find_notation((cell for row in body for cell in row), comma_separated=delimiter == ",")
+        notation = find_notation((cell for row in body for cell in row), delimiter)
     # A quoted title may span lines, so count the lines that the rows above the data took.
     remaining = iter(lines)
     list(islice(_split(remaining, delimiter), layout.start))

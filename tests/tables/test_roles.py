@@ -43,6 +43,11 @@ def test_a_first_column_of_serial_numbers_names_the_samples(heading):
     assert (chosen.request.variables, chosen.request.samples[:2]) == (["density", "height"], ["3", "5"])
 
 
+def test_a_predictor_that_may_be_an_id_is_pointed_out():
+    chosen = take(csv({"tablet": [517, 203, 988, 140, 733, 291, 356, 402]} | MEASURED))
+    assert "'tablet'" in warned(chosen)["possible_labels"]
+
+
 def test_a_measurement_may_have_a_name_like_a_label():
     names = ["Refractive index", "Acid number", "Sample weight", "NO"]
     assert take(csv(dict.fromkeys(names, MEASURED["density"]))).request.variables == names
@@ -117,6 +122,18 @@ def test_two_tables_are_matched_by_id():
     assert chosen.reading["y"]["matched_by"] == "id"
     assert "'12'" in warned(chosen)["samples_left_out"]
     assert pair(REPLICATES, "id,kind\na,lean\nb,fat\n").y.tolist() == ["fat", "lean", "fat"]
+
+
+@pytest.mark.parametrize(
+    ("spectra", "lab"),
+    [
+        ("tube,850,852\na,.1,.2\nb,.3,.4\n", "fat,Tube\n2.5,b\n1.5,a\n"),
+        ("tube,850,852\n11,.1,.2\n7,.3,.4\n", "tube,fat\n7,2.5\n11,1.5\n"),
+        (",tube,850,852\n0,a,.1,.2\n1,b,.3,.4\n", ",tube,fat\n0,b,2.5\n1,a,1.5\n"),
+    ],
+)
+def test_a_label_that_both_tables_have_outranks_the_order_of_rows(spectra, lab):
+    assert pair(spectra, lab).y.tolist() == [[1.5], [2.5]]
 
 
 def test_a_mismatch_is_named_and_order_settles_it():

@@ -44,6 +44,8 @@ FORMS = {
     "a sep line": "sep=;\n" + GERMAN,
     "units": HEADER + ",%,AU,AU,AU\n" + BODY,
     "unusual units": HEADER + ",g/100 g dry,-,-,Kubelka\n" + BODY,
+    "a header as NumPy writes it": "# " + CLEAN,
+    "the same, with spaces": "# " + CLEAN.replace(",", " "),
     "blank rows": CLEAN.replace("\n", "\n\n  \n,,,,\n"),
     "closing separators": CLEAN.replace("\n", ",\n"),
     "closing separators in the data only": HEADER + BODY.replace("\n", ",\n"),
@@ -121,6 +123,16 @@ def test_a_mark_that_could_mean_either_asks_for_decimal():
     assert refusal(take, content).field == "decimal"
     assert take(content, options={"decimal": ","}).x[:, 0].tolist() == [45000, 950, 31500]
     assert take(content, options={"decimal": "."}).x[:, 0].tolist() == [45, 950, 31.5]
+
+
+@pytest.mark.parametrize("content", ["a;b\n22,500;2,617\n40,100;2,834\n", "a\tb\n22.500\t2.617\n40.100\t2.834\n"])
+def test_three_places_throughout_are_decimals(content):
+    assert take(content).x.tolist() == [[22.5, 2.617], [40.1, 2.834]]
+
+
+def test_wavelengths_in_a_row_below_the_names():
+    chosen = take("fat,v1,v2,v3\n,850,852,854\n1.5,0.1,0.2,0.3\n2.5,0.4,0.5,0.7\n", y="fat")
+    assert (chosen.x.shape, chosen.request.variables) == ((2, 3), [850, 852, 854])
 
 
 def test_a_typed_decimal_comma_among_points_is_not_thousands():

@@ -1,0 +1,45 @@
+"""Warnings about columns that were taken, or passed over, by default."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from foldwise.spec.errors import Notice
+from foldwise.tables.parts import Part
+from foldwise.tables.roles import looks_serial, names_a_label
+from foldwise.tables.table import listed
+
+
+def numbers_left_out(part: Part, parts: Mapping[str, Part]) -> list[Notice]:
+    """A column that the user may well have meant must not go missing unnoticed."""
+    table, axis = part.table, part.table.of_kind("axis")
+    if axis:
+        reason = "Not named like the wavelengths beside them"
+        doubtful = [at for at in table.of_kind("number") if axis[0] < at < axis[-1] or not table.columns[at].heading]
+    else:
+        reason = "Taken for labels"
+        is_plain_id = part.ids is not None and names_a_label(table.columns[part.ids].heading)
+        doubtful = [at for at in table.of_kind("label") if not (is_plain_id and at == part.ids)]
+    chosen = [other.columns for field, other in parts.items() if other.table is table and field != "samples"]
+    names = table.names(sorted(set(doubtful).difference(*chosen)))
+    message = f"{reason}, and left out of {part.field}: {listed(names)}. To use one, name the columns of {part.field}."
+    return [Notice(code="columns_left_out", message=message)] if names else []
+
+
+def possible_labels(x: Part) -> list[Notice]:
+    table = x.table
+    names = table.names([at for at in x.columns if table.columns[at].kind == "number" and looks_serial(table, at)])
+    message = (
+        f"Used as predictors, though each holds a different whole number in every row: {listed(names)}. "
+        "If one is an id, name the columns of x."
+    )
+    # Where most columns are like that, they are counts.
+    return [Notice(code="possible_labels", message=message)] if 0 < 2 * len(names) <= len(x.columns) else []
+
+
+def repeated_ids(part: Part, samples: list[str]) -> list[Notice]:
+    repeated = [name for name, count in Counter(samples).items() if name and count > 1]
+    message = (
+        f"Some samples have more than one row: {listed(repeated)}. If those are replicates, set `groups` to "
+        f"{listed(part.table.names(part.columns))}, or the errors will look too small."
+    )
+    return [Notice(code="repeated_samples", message=message)] if repeated else []
