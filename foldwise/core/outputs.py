@@ -229,6 +229,7 @@ class Outputs:
             "data_sha256": digest.hexdigest(),
             "options": problem.request.options.model_dump(mode="json"),
             "cvi": problem.scheme and problem.scheme.model_dump(mode="json", exclude=unused),
+            "groups": int(problem.groups.max()) + 1 if problem.request.groups else None,
             "model_given": problem.request.model is not None,
             "versions": _versions(),
             "seconds": self.seconds,

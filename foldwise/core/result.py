@@ -12,6 +12,8 @@ from foldwise.spec.options import Options
 from foldwise.spec.request import plain
 from foldwise.spec.result import LIST_OUTPUT, ResultDocument
 
+_NESTED = (dict, list, np.ndarray)
+
 
 class Fields(dict[str, Any]):
     """A dict whose keys are attributes too."""
@@ -91,7 +93,7 @@ def _as_fields(value: Any) -> Any:
 
 def contiguous(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: contiguous(item) for name, item in value.items()}
+        return {name: contiguous(item) if isinstance(item, _NESTED) else item for name, item in value.items()}
     if isinstance(value, np.ndarray):
         return np.ascontiguousarray(value)
     return [contiguous(item) for item in value] if _is_records(value) else value

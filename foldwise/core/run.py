@@ -54,8 +54,6 @@ def run(problem: Problem, progress: Progress | None = None, reading: dict[str, A
 
 
 def _run_task(problem: Problem, task: Task, progress: Progress) -> tuple[Part, Reruns | None]:
-    shared, own = share_x(task), 1 / (1 + task.options.permutations)
-    part = Part(task, validate(task, shared, lambda share: progress(share * own)))
-    if not task.options.permutations:
-        return part, None
-    return part, rerun(problem, task, shared, lambda share: progress(1 - (1 - share) * (1 - own)))
+    shared, runs = share_x(task), 1 + task.options.permutations
+    part = Part(task, validate(task, shared, lambda share: progress(share / runs)))
+    return part, rerun(problem, task, shared, lambda done: progress((1 + done) / runs)) if runs > 1 else None

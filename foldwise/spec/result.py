@@ -33,6 +33,8 @@ class Provenance(Schema):
     """Every option with its default filled in, as `options` can be submitted again."""
     cvi: dict[str, JsonValue] | None
     """The scheme with its defaults filled in; null if subset numbers were given."""
+    groups: int | None
+    """How many groups the rows were in; null if `groups` was not given."""
     model_given: bool
     """`model` was submitted. It comes back as it was, while every other field is of a new fit to these data."""
     versions: dict[str, str]

@@ -23,22 +23,24 @@ class Curve:
         return self.part.task.y[self.part.task.splits.tests]
 
     @cached_property
-    def errors(self) -> Floats:
-        """T × Ny × (A + 1)."""
-        predictions = self.part.validation.predictions
-        errors = np.empty((*self.y.shape, predictions.shape[2] + 1))
-        errors[:, :, 0] = _errors_of_the_mean(self.part.task)
-        np.subtract(predictions, self.y[:, :, None], out=errors[:, :, 1:])
-        return errors
+    def _baseline_errors(self) -> Floats:
+        return _errors_of_the_mean(self.part.task)
 
     @cached_property
     def bias(self) -> Floats:
         """Ny × (A + 1)."""
-        return np.asarray(np.einsum("tja->ja", self.errors) / len(self.errors))
+        shares, predictions = np.full(len(self.y), 1 / len(self.y)), self.part.validation.predictions
+        means = (shares @ predictions.reshape(len(shares), -1)).reshape(predictions.shape[1:])
+        return np.column_stack([shares @ self._baseline_errors, means - (shares @ self.y)[:, None]])
+
+    @cached_property
+    def error_variance(self) -> Floats:
+        """Ny × (A + 1): the mean square of the errors about their mean."""
+        return np.maximum(self.rmsecv**2 - self.bias**2, 0)
 
     @cached_property
     def baseline(self) -> Floats:
-        return np.sqrt(column_squares(self.errors[:, :, 0]) / len(self.errors))
+        return np.sqrt(column_squares(self._baseline_errors) / len(self.y))
 
     @cached_property
     def rmsecv(self) -> Floats:
@@ -55,9 +57,12 @@ class Curve:
         """How many rows are tested, however often."""
         return int(np.count_nonzero(np.bincount(self.part.task.splits.tests)))
 
-    def row_squares(self, column: int) -> Floats:
-        """Tested rows × (A + 1): each row's mean squared error."""
-        squares = np.square(self.errors[:, column])
+    def row_squares(self, column: int, largest: int) -> Floats:
+        """Tested rows × sizes 0 to `largest`: each row's mean squared error."""
+        squares = np.empty((len(self.y), largest + 1))
+        squares[:, 0] = self._baseline_errors[:, column]
+        np.subtract(self.part.validation.predictions[:, column, :largest], self.y[:, column, None], out=squares[:, 1:])
+        np.square(squares, out=squares)
         if self.tested == len(squares):
             return squares
         means = self.part.row_means(squares)
@@ -66,7 +71,7 @@ class Curve:
 
 def _errors_of_the_mean(task: Task) -> Floats:
     splits = task.splits
-    y = task.y - np.median(task.y[: splits.pool : max(1, splits.pool // 64)], axis=0)
+    y = task.y - task.y[: splits.pool].mean(axis=0)
     if task.options.weights is None:
         held = y[splits.tests] * (splits.tests < splits.pool)[:, None]
         sums = np.column_stack([np.bincount(splits.subset_of_test, column, len(splits)) for column in held.T])

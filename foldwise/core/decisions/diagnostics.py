@@ -18,8 +18,8 @@ _EXACT_FIT = 1e-9
 def diagnostics(distances: Distances, fit: Fit) -> dict[str, Any]:
     part, size = distances.part, fit.size
     task, calibration = part.task, part.calibration
-    t2, q, leverage = (values[:, size - 1] for values in (distances.t2, distances.q, distances.leverage))
-    limits = {"t2": distances.t2_limits(size), "q": distances.q_limits(size)}
+    t2, q, leverage = distances.at_size(size)
+    limits = {"t2": distances.t2_limits(size), "q": distances.q_limits(q)}
     tested = {"t2": t2, "q": q}
     fitted = studentised = None
     if task.y.size:

@@ -14,14 +14,14 @@ _Q_ROUNDING = 1e-13
 """Q below this share of a typical row's sum of squares is rounding error."""
 _GROSS = 7.5
 """Median absolute deviations, about 5 standard deviations: a row beyond that has no say in a limit for Q."""
+_ENOUGH_ROWS = 2000
+_RIDGE = 1e-10
 NO_FREEDOM = 1e-9
 """A row whose leverage is this close to 1 has a component to itself."""
 
 
 @dataclass(frozen=True)
 class Distances:
-    """Arrays are over the pool and, for sizes, over the A models."""
-
     part: Part
 
     @cached_property
@@ -48,41 +48,30 @@ class Distances:
         """How many real components each size has."""
         return np.asarray(self._totals(np.sign(self.variances)[None])[0], np.intp)
 
-    @cached_property
-    def t2(self) -> Floats:
-        return self._totals(self.part.calibration.scores**2 * ratio(1, self.variances))
-
-    @cached_property
-    def leverage(self) -> Floats:
-        return self.as_leverage(self.t2) * self.weights[:, None]
+    def at_size(self, size: int) -> tuple[Floats, Floats, Floats]:
+        """T², Q and leverage of every row of the pool."""
+        calibration, kept = self.part.calibration, slice(size if self.part.task.sized else None)
+        x, scores = calibration.x, calibration.scores[:, kept]
+        t2, squares = np.square(scores) @ ratio(1, self.variances[kept]), np.vecdot(x, x)
+        q = _left(squares, np.vecdot(scores, self._removal(x, scores)))
+        return t2, q, self.as_leverage(t2) * self.weights
 
     def as_leverage(self, t2: Floats) -> Floats:
         return self.centred / self.rows + t2 / max(1, self.rows - 1)
-
-    @cached_property
-    def q(self) -> Floats:
-        """|x - t P|² = |x|² - 2 t·(P x) + t P P' t, which needs no residual matrix for any size."""
-        calibration = self.part.calibration
-        removed = scores = calibration.scores
-        if (overlaps := self._overlaps) is not None:
-            earlier = scores @ (np.triu(overlaps) + np.triu(overlaps, 1))
-            removed = 2 * (calibration.x @ calibration.loadings.T) - earlier
-        q = self._squares[:, None] - self._totals(scores * removed)
-        return np.where(q > _Q_ROUNDING * self._squares[:, None], q, 0)
 
     def t2_limits(self, size: int) -> Floats:
         n, a = self.rows, self.components[size - 1]
         return (n - 1) ** 2 / n * beta_limits(a, n - a - 1)
 
-    def q_limits(self, size: int) -> Floats:
-        mean, deviation = _cube_root_moments(self.q[self.weights > 0, size - 1, None])
+    def q_limits(self, q: Floats) -> Floats:
+        mean, deviation = _cube_root_moments(q[self.weights > 0, None])
         return np.maximum((mean + deviation * ndtri(LEVELS)) ** 3, self._q_floor)
 
     def new_row_limits(self) -> dict[str, Floats]:
         """A × 2 limits for rows that had no part in the model."""
         n, a = max(2, self.rows), np.maximum(self.components, 1)[:, None]
         free = np.maximum(n - a, 1)
-        mean, deviation = _cube_root_moments(self._left_out_q()[self.weights > 0])
+        mean, deviation = _cube_root_moments(self._left_out_q())
         reach = stdtrit(n - 1, LEVELS) * np.sqrt(1 + 1 / n)
         return {
             "t2": a * (n**2 - 1) / (n * free) * fdtri(a, free, LEVELS),
@@ -90,21 +79,35 @@ class Distances:
         }
 
     def _left_out_q(self) -> Floats:
-        """The Q that each row would have if it had not shaped the loadings, which its own Q understates.
+        """Sampled rows × A: the Q that each would have if it had not shaped the loadings. Its own Q is too low.
 
         Without a row of scores t, residual e and leverage h, the loadings that regress x on the scores become
         P - g'e / (1 - h), for g = t inv(T'T). The row's squared distance from their span is Q / ((1 - h)² + Q |g|²),
         with the length of g taken in the metric inv(P P').
         """
-        pull = self.part.calibration.scores * ratio(1, self.variances * max(1, self.rows - 1)) * self.weights[:, None]
-        if self._overlaps is not None:
+        rows, x, squares = self._sample
+        scores, weights = self.part.calibration.scores[rows], self.weights[rows]
+        q = _left(squares[:, None], self._totals(scores * self._removal(x, scores)))
+        pull = scores * ratio(1, self.variances * max(1, self.rows - 1)) * weights[:, None]
+        free = 1 - self.centred / self.rows * weights[:, None] - self._totals(scores * pull)
+        if (overlaps := self._overlaps) is not None:
             # The triangular factor of the leading loadings is the leading part of the whole one.
-            factor = np.linalg.qr(self.part.calibration.loadings.T, mode="r")
-            pull = pull @ np.linalg.inv(factor + np.diag(np.diag(factor) == 0))
-        length, free = self._totals(pull**2), 1 - self.leverage
-        q = np.where(free > NO_FREEDOM, ratio(self.q, free**2 + self.q * length), ratio(1, length))
-        # A new value is divided by a standard deviation that it took no part in.
-        return q * (self.rows - 1) / max(1, self.rows - 3) if "autoscale" in self.part.task.chain.names else q
+            ridge = np.diag(_RIDGE * overlaps.diagonal() + (overlaps.diagonal() == 0))
+            pull = pull @ np.linalg.inv(np.linalg.cholesky(overlaps + ridge)).T
+        length = self._totals(pull**2)
+        left_out = np.where(free > NO_FREEDOM, ratio(q, free**2 + q * length), ratio(1, length))
+        if "autoscale" not in self.part.task.chain.names:
+            return left_out
+        # A residual is also shrunk by its own part in the standard deviation that divides it.
+        return left_out * (1 + 2 / max(1, self.rows - 3) * ratio(weights @ q, weights @ squares))
+
+    def _removal(self, x: Floats, scores: Floats) -> Floats:
+        """What each component takes from Q, per unit of score: |x - t P|² = |x|² - 2 t·(P x) + t P P' t."""
+        if self._overlaps is None:
+            return scores
+        count = scores.shape[1]
+        earlier = self._overlaps[:count, :count] * (2 * np.tri(count).T - np.eye(count))
+        return 2 * (x @ self.part.calibration.loadings[:count].T) - scores @ earlier
 
     @cached_property
     def _overlaps(self) -> Floats | None:
@@ -113,17 +116,27 @@ class Distances:
         return None if calibration.loadings is calibration.rotations else calibration.loadings @ calibration.loadings.T
 
     @cached_property
-    def _squares(self) -> Floats:
-        return np.asarray(np.vecdot(self.part.calibration.x, self.part.calibration.x))
+    def _sample(self) -> tuple[Ints, Floats, Floats]:
+        """Rows enough to set a limit by, their preprocessed values, and their sums of squares."""
+        rows = np.flatnonzero(self.weights)
+        if len(rows) > _ENOUGH_ROWS:
+            rows = np.sort(np.random.default_rng(0).choice(rows, _ENOUGH_ROWS, replace=False))
+        x = self.part.calibration.x
+        x = x if len(rows) == len(x) else x[rows]
+        return rows, x, np.vecdot(x, x)
 
     @cached_property
     def _q_floor(self) -> float:
-        return 10 * _Q_ROUNDING * float(self._squares.mean())
+        return 10 * _Q_ROUNDING * float(self._sample[2].mean())
 
     def _totals(self, terms: Floats) -> Floats:
         """Rows × components terms, summed over the components of each size."""
-        count = terms.shape[1]
-        return terms @ (np.tri(count).T if self.part.task.sized else np.ones((count, 1)))
+        return np.asarray(terms.cumsum(axis=1) if self.part.task.sized else terms.sum(axis=1, keepdims=True))
+
+
+def _left(squares: Floats, removed: Floats) -> Floats:
+    q = squares - removed
+    return np.where(q > _Q_ROUNDING * squares, q, 0)
 
 
 def beta_limits(part: int, rest: int) -> Floats:
@@ -134,7 +147,7 @@ def beta_limits(part: int, rest: int) -> Floats:
 def _cube_root_moments(q: Floats) -> tuple[Floats, Floats]:
     """The cube root of a sum of squares is nearly normal (Wilson and Hilferty). Gross outliers are left out."""
     roots = np.cbrt(q)
-    sample = np.sort(roots[:: max(1, len(roots) // 500) | 1], axis=0)
+    sample = np.sort(roots[:: len(roots) // 300 | 1], axis=0)
     median = sample[len(sample) // 2]
     spread = np.sort(np.abs(sample - median), axis=0)[len(sample) // 2]
     usual = roots <= np.where(spread > 0, median + _GROSS * spread, np.inf)

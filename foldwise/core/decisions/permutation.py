@@ -53,6 +53,7 @@ def plan_shuffle(task: Task, groups: Ints) -> Shuffler:
 
 
 def rerun(problem: Problem, task: Task, shared: SharedX, progress: Progress) -> Reruns:
+    """`progress` is told how many reruns are done."""
     shuffler, runs = plan_shuffle(task, problem.groups), task.options.permutations
     rng = np.random.default_rng([task.options.seed, 1])
     options = task.options.model_copy(update={"jackknife": False, "threshold": None})
@@ -60,7 +61,7 @@ def rerun(problem: Problem, task: Task, shared: SharedX, progress: Progress) -> 
     rmsecv = np.empty((runs, task.y.shape[1], task.ncomp))
 
     def report(run: int, share: float) -> None:
-        progress((run + share) / runs)
+        progress(run + share)
 
     for run in range(runs):
         shuffled = _shuffled(problem, errors_only, shuffler.donors(rng))

@@ -38,7 +38,7 @@ class Choice:
         if not curve.y.size:
             return None
         # The spread of single errors, on as many degrees of freedom as there are rows: iterations add no evidence.
-        errors = np.sqrt(np.maximum(curve.rmsecv**2 - curve.bias**2, 0) / max(1, curve.tested - 1))
+        errors = np.sqrt(curve.error_variance / max(1, curve.tested - 1))
         near = curve.rmsecv - errors < curve.rmsecv.min(axis=1, keepdims=True)
         near[np.arange(len(near)), self.minimum] = True
         return np.asarray(near.argmax(axis=1))
@@ -48,7 +48,7 @@ class Choice:
         if not self.curve.y.size:
             return None
         seed = self.curve.part.task.options.seed
-        return np.array([_van_der_voet(self.curve.row_squares(j), best, seed) for j, best in enumerate(self.minimum)])
+        return np.array([_van_der_voet(self.curve.row_squares(j, best), seed) for j, best in enumerate(self.minimum)])
 
     @cached_property
     def suggested(self) -> int:
@@ -62,12 +62,11 @@ def _first_lowest(errors: Floats, tie: Floats | float) -> Ints:
     return np.asarray((errors <= errors.min(axis=1, keepdims=True) + tie).argmax(axis=1))
 
 
-def _van_der_voet(squares: Floats, best: int, seed: int) -> int:
-    """The smallest size whose rows × sizes squared errors exceed the best's by no more than random signs would."""
-    excess = squares[:, :best] - squares[:, best, None]
-    excess *= ratio(1, squares[:, :best].max(initial=0))
+def _van_der_voet(squares: Floats, seed: int) -> int:
+    """From rows × sizes squared errors, the smallest size that is no worse than the last but for random signs."""
+    excess = squares[:, :-1] - squares[:, -1:]
     spread = np.sqrt(column_squares(excess))
-    z = ratio(excess.sum(axis=0), spread)
+    z = ratio(np.ones(len(excess)) @ excess, spread)
     surely = int(np.append(z <= _SURELY_CHANCE, True).argmax())
     doubtful = np.flatnonzero(z[:surely] < _SURELY_WORSE)
     if not doubtful.size:

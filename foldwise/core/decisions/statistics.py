@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, column_squares
+from foldwise.core.arrays import Floats
 from foldwise.core.decisions.curve import Curve
 from foldwise.core.scaling import centre
 
@@ -12,10 +12,8 @@ def statistics(curve: Curve) -> dict[str, Floats]:
     count, shape = len(curve.y), curve.part.rmsecv.shape
     y, _, y_squares = centre(curve.y, count, None)
     predictions, _, squares = centre(curve.part.validation.predictions.reshape(count, -1), count, None)
-    predictions, y_squares = predictions.reshape(count, *shape), y_squares[:, None]
-    products = np.einsum("tja,tj->ja", predictions, y)
-    predictions -= y[:, :, None]
-    error_squares = column_squares(predictions.reshape(count, -1)).reshape(shape)
+    products = np.einsum("tja,tj->ja", predictions.reshape(count, *shape), y)
+    y_squares, error_squares = y_squares[:, None], count * curve.error_variance[:, 1:]
     slope, msecv = quotient(products, squares.reshape(shape)), curve.part.rmsecv**2
     return {
         "q2": 1 - quotient(msecv * count, y_squares),
