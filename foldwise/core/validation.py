@@ -7,8 +7,9 @@ import numpy as np
 
 from foldwise.core.arrays import EPS, Bools, Floats, Ints, ratio, slices
 from foldwise.core.discriminant import automatic_thresholds
+from foldwise.core.engine.batch import Batch
 from foldwise.core.engine.lockstep import Fitted, SharedX, fit_subsets
-from foldwise.core.methods.components import TOLERANCE
+from foldwise.core.methods.components import TOLERANCE, Components
 from foldwise.core.methods.lwr import Points, predict_locally, unit_scores
 from foldwise.core.methods.pca import pca_press
 from foldwise.core.task import Task
@@ -75,11 +76,8 @@ def _record(task: Task, validation: Validation, fitted: Fitted, advance: Callabl
     """Every subset is written; one that is not accepted will be written again by a more careful route."""
     batch, found, subsets = fitted.batch, fitted.found, fitted.subsets
     scores = batch.test_scores(found.rotations)
-    error = found.error
+    error = guarded_error(found, scores)
     if found.squares is not None:
-        # A test row far outside the calibration magnifies the model's error, and so does its subtraction.
-        reach = np.maximum(1, ((scores**2).max(axis=2) * ratio(1, found.squares)).max(axis=1))
-        error = np.maximum(error * np.sqrt(reach), EPS * reach)
         validation.components[subsets] = np.count_nonzero(found.squares, axis=1)
     validation.deficient[subsets] = found.deficient
     accepted = (error < TOLERANCE) | fitted.final
@@ -89,7 +87,7 @@ def _record(task: Task, validation: Validation, fitted: Fitted, advance: Callabl
     tested = subsets < len(task.splits)
     if task.method == "pca":
         loadings = batch.to_variables(np.where(accepted[:, None, None], found.rotations, 0))
-        press, growth = pca_press(batch.test_rows(), loadings, task.variable_groups, task.options.fastpca)
+        press, growth = pca_press(batch.in_variables.test_rows(), loadings, task.variable_groups, task.options.fastpca)
         validation.press[subsets[tested], 0] = press[tested]
         accepted &= (error * growth < TOLERANCE) | fitted.final
     elif task.method != "lwr":
@@ -114,6 +112,14 @@ def _record(task: Task, validation: Validation, fitted: Fitted, advance: Callabl
         gains = np.broadcast_to(batch.variable_gains, (batch.size, len(task.chain.columns)))
         validation.constant |= {int(subsets[i]): np.flatnonzero(gains[i] == 0) for i in np.flatnonzero(accepted)}
     return accepted
+
+
+def guarded_error(found: Components, scores: Floats) -> Floats:
+    """A test row far outside the calibration magnifies the model's error, and so does its subtraction."""
+    if found.squares is None:
+        return found.error
+    reach = np.maximum(1, ((scores**2).max(axis=2) * ratio(1, found.squares)).max(axis=1))
+    return np.asarray(np.maximum(found.error * np.sqrt(reach), EPS * reach))
 
 
 def _keep_thresholds(task: Task, validation: Validation, fitted: Fitted, predictions: Floats, which: slice) -> None:
@@ -157,47 +163,47 @@ def _keep_predictions(task: Task, validation: Validation, fitted: Fitted, predic
 def _record_one(task: Task, validation: Validation, fitted: Fitted, index: int, automatic: bool) -> None:
     """The work that needs one subset's calibration rows: local models, thresholds, and the model on all rows."""
     batch, subset, one = fitted.batch, fitted.subsets[index], slice(index, index + 1)
-    rotations, calibrates = fitted.found.rotations[index], batch.calibrates[index]
+    rotations = batch.to_variables(fitted.found.rotations[one], one)
     whole = subset == len(task.splits)
     if whole:
-        validation.rotations = batch.to_variables(rotations[None], one)[0].copy()
-        validation.y_loadings = fitted.found.y_loadings[index]
+        validation.rotations, validation.y_loadings = rotations[0].copy(), fitted.found.y_loadings[index]
         validation.y_units = batch.y_units[0][index], batch.y_units[1][index]
     with_error = whole and task.options.rmsec
-    scores = batch.scores(rotations[None], one)[0]
-
     if task.method == "pca":
-        validation.calibration_squares = _unexplained(fitted, index, scores) if with_error else None
+        validation.calibration_squares = _unexplained(batch.in_variables, index, rotations[0]) if with_error else None
         return
     if task.method == "lwr":
-        predict = _local_predictor(task, fitted, index, scores.T)
+        predict = _local_predictor(task, fitted, index, batch.in_variables.scores(rotations, one)[0].T)
         if not whole:
             _keep_predictions(task, validation, fitted, predict(batch.tests.rows[index])[None], one)
     if not (automatic or with_error):
         return
-    own = predict(np.arange(len(calibrates))) if task.method == "lwr" else _linear(task, fitted, one, scores[None])[0]
+    if task.method == "lwr":
+        own = predict(np.arange(len(fitted.y)))
+    else:
+        own = _linear(task, fitted, one, batch.scores(fitted.found.rotations[one], one))[0]
     if automatic:
         _keep_thresholds(task, validation, fitted, own[None], one)
     if with_error:
         own -= fitted.y.T
-        validation.calibration_squares = (np.square(own, out=own) @ calibrates).T
+        validation.calibration_squares = (np.square(own, out=own) @ batch.calibrates[index]).T
 
 
-def _unexplained(fitted: Fitted, index: int, scores: Floats) -> Floats:
+def _unexplained(batch: Batch, index: int, loadings: Floats) -> Floats:
     """The last residual is formed and the dropped components added, since total less explained would lose digits."""
-    batch, pool = fitted.batch, np.arange(fitted.batch.frame.x.pool)
-    last = 0.0
-    for run in slices(len(pool), batch.dimension):
-        residual = batch.preprocessed(index, pool[run])
-        residual -= scores[:, pool[run]].T @ fitted.found.rotations[index]
+    last, explained = 0.0, np.zeros(len(loadings))
+    for run in slices(batch.frame.x.pool, batch.dimension):
+        residual = batch.preprocessed(index, np.arange(run.start, run.stop))
+        scores = loadings @ residual.T
+        residual -= scores.T @ loadings
         last += np.vdot(residual, residual)
-    explained = np.vecdot(scores[:, pool], scores[:, pool])
+        explained += np.vecdot(scores, scores)
     return np.cumsum(np.append(last, explained[:0:-1]))[None, ::-1]
 
 
 def _local_predictor(task: Task, fitted: Fitted, index: int, scores: Floats) -> Callable[[Ints], Floats]:
     """A function from rows of the batch to their A × Ny × rows predictions."""
-    batch, options = fitted.batch, task.options.lwr
+    batch, options = fitted.batch.in_variables, task.options.lwr
     calibrating = np.flatnonzero(batch.calibrates[index])
     x = None if options.algorithm == "globalpcr" else batch.preprocessed(index, np.arange(len(scores)))
     points = Points(unit_scores(scores, scores[calibrating]), x)

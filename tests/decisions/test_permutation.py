@@ -57,21 +57,33 @@ def test_a_real_relation_beats_every_shuffle_and_the_job_is_otherwise_the_same(m
     assert_array_equal(result.permutation.p[:, -1], 0.1)
     assert_allclose(result.cvpred, crossval(x, y, method, ncomp=3).cvpred)
     assert steps == sorted(steps)
-    assert len(set(steps)) >= 10
+    assert any(0 < step < 1 for step in steps)
     assert steps[-1] == 1
 
 
-@pytest.mark.parametrize("options", [{}, {"preprocessing": 2, "weights": "hist"}, {"preprocessing": {"x": ["msc"]}}])
-def test_a_rerun_is_a_plain_job_on_shuffled_y(options):
+@pytest.mark.parametrize("hard", [False, True])
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        *((method, {"preprocessing": 2}) for method in ("sim", "nip", "pcr", "correlationpcr", "mlr", "cls", "lwr")),
+        *(("nip", {"preprocessing": steps}) for steps in (0, 1, {"x": ["msc"]}, {"x": ["autoscale", "snv"]})),
+        *(("sim", {"weights": weights}) for weights in ("hist", [1, 2, 3, 0] * 10)),
+        ("lwr", {"lwr": {"algorithm": "pls"}}),
+    ],
+)
+def test_a_rerun_is_a_plain_job_on_shuffled_y(method, options, hard):
     (x, y), cvi = factors(responses=2), [1, 2, 0, 3, -2, -1, 1, 2] * 5
-    result = crossval(x, y, "sim", cvi, 3, permutations=4, **options)
+    x[0] *= 1e4 if hard else 1  # Its subset has to leave the quick route.
+    result = crossval(x, y, method, cvi, 3, permutations=4, **options)
     (task,) = prepare(x, y, Request(cvi=cvi)).tasks
     shuffler, rng, used = plan_shuffle(task, np.arange(40)), np.random.default_rng([0, 1]), task.splits.used
     for found in result.permutation.rmsecv.T:
         shuffled = y.copy()
         shuffled[used] = y[used[shuffler.donors(rng)]]
         assert set(shuffled[4::8, 0]) == set(y[4::8, 0])
-        assert_allclose(found, refit(x, shuffled, "sim", cvi, 3, **options).rmsecv[:, result.selection.suggested - 1])
+        assert_allclose(
+            found, refit(x, shuffled, method, cvi, 3, **options).rmsecv[:, result.selection.suggested - 1], 1e-6
+        )
 
 
 def test_a_shuffle_that_changes_nothing_is_a_tie():

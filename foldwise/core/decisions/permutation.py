@@ -9,12 +9,12 @@ import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.decisions.selection import Choice
+from foldwise.core.decisions.together import most_together, rmsecv_of_each
 from foldwise.core.engine.lockstep import SharedX
-from foldwise.core.part import Part
 from foldwise.core.problem import Problem
-from foldwise.core.splits import build_splits
+from foldwise.core.splits import Splits, build_splits
 from foldwise.core.task import Task
-from foldwise.core.validation import Progress, validate
+from foldwise.core.validation import Progress
 from foldwise.spec.decisions import Shuffle
 
 
@@ -58,24 +58,25 @@ def rerun(problem: Problem, task: Task, shared: SharedX, progress: Progress) -> 
     rng = np.random.default_rng([task.options.seed, 1])
     options = task.options.model_copy(update={"jackknife": False, "threshold": None})
     errors_only = replace(task, options=options, discriminant=False)
-    rmsecv = np.empty((runs, task.y.shape[1], task.ncomp))
+    stratified = bool(problem.scheme and problem.scheme.stratify)
+    step, found = 1 if stratified else most_together(task), []
 
-    def report(run: int, share: float) -> None:
-        progress(run + share)
+    def report(first: int, count: int, share: float) -> None:
+        progress(first + count * share)
 
-    for run in range(runs):
-        shuffled = _shuffled(problem, errors_only, shuffler.donors(rng))
-        rmsecv[run] = Part(shuffled, validate(shuffled, shared, partial(report, run), with_model=False)).rmsecv
-    return Reruns(shuffler.kind, rmsecv)
+    for first in range(0, runs, step):
+        donors = [shuffler.donors(rng) for _ in range(min(step, runs - first))]
+        splits = _moved_splits(problem, task, donors[0]) if stratified else task.splits
+        versions, advance = [task.y[each] for each in donors], partial(report, first, len(donors))
+        found.append(rmsecv_of_each(replace(errors_only, splits=splits), versions, shared, advance))
+    return Reruns(shuffler.kind, np.concatenate(found))
 
 
-def _shuffled(problem: Problem, task: Task, donors: Ints) -> Task:
-    if not (problem.scheme and problem.scheme.stratify):
-        return replace(task, y=task.y[donors])
-    # Subsets that are balanced in y have lower errors, so the real y would win unfairly unless they move with it.
+def _moved_splits(problem: Problem, task: Task, donors: Ints) -> Splits:
+    """Subsets that are balanced in y have lower errors, so the real y would win unfairly unless they move with it."""
     used, codes = task.splits.used, problem.codes.copy()
     codes[:, used] = codes[:, used[donors]]
-    return replace(task, y=task.y[donors], splits=build_splits(codes, np.isin(np.arange(len(task.x)), used)))
+    return build_splits(codes, np.isin(np.arange(len(task.x)), used))
 
 
 def permutation_test(choices: Sequence[Choice], reruns: Sequence[Reruns]) -> dict[str, Any]:

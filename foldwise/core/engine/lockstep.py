@@ -6,6 +6,7 @@ and those that fail there too are preprocessed and fitted from their own calibra
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -27,14 +28,18 @@ _BUFFER = 128
 class Fitted:
     """A batch of subsets and their models."""
 
+    task: Task
     subsets: Ints
     """The number of subsets stands for the model on all rows."""
     batch: Batch
-    found: Components
     y: Floats
     """In its own units, in the order of the batch's rows."""
     final: bool
     """No route could do better."""
+
+    @cached_property
+    def found(self) -> Components:
+        return METHODS[self.task.method].fit(self.batch, self.task.ncomp)
 
 
 Recorder = Callable[[Fitted], Bools]
@@ -157,4 +162,4 @@ def _attempt(
     with np.errstate(all="ignore"):
         np.setbufsize(_BUFFER)  # Leaving errstate restores it.
         batch = route.operator(frame, tests, route.exact)
-        return record(Fitted(subsets, batch, METHODS[task.method].fit(batch, task.ncomp), y, final))
+        return record(Fitted(task, subsets, batch, y, final))
