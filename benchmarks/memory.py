@@ -54,9 +54,7 @@ def main():
                 apart(save, Path(folder), shape)
                 seconds, peak, bound = apart(work, Path(folder), method, cvi, preprocessing)
             size = f"{shape[0]:,} × {shape[1]:,}"
-            print(
-                f"| {method} {cvi}{steps} | {size} | {seconds:.2f} | {peak / MB:.0f} | {bound / MB:.0f} |", flush=True
-            )
+            print(f"| {method} {cvi}{steps} | {size} | {seconds:.2f} | {peak / MB:.0f} | {bound / MB:.0f} |")
 
 
 if __name__ == "__main__":

@@ -43,9 +43,6 @@ class Moments:
 
 
 class Batch(ABC):
-    squared: bool
-    """Whether products come from a Gram matrix, which squares the condition number."""
-
     def __init__(self, frame: Frame, tests: Tests, exact: bool) -> None:
         self.frame, self.tests, self.exact = frame, tests, exact
         self.size = len(tests.rows)
@@ -57,6 +54,16 @@ class Batch(ABC):
     @abstractmethod
     def _raw_cross(self) -> Floats:
         """Σ w y z' over each subset's calibration rows."""
+
+    @property
+    def squared(self) -> bool:
+        """Whether products rest on a Gram matrix, which squares the condition number."""
+        return not self.exact
+
+    @property
+    def in_variables(self) -> "Batch":
+        """The same subsets with the variables as coordinates. There, copies of a row are equal to the last bit."""
+        return self
 
     @property
     def coordinates(self) -> Floats:
@@ -75,7 +82,8 @@ class Batch(ABC):
     @property
     def variable_gains(self) -> Floats:
         """F × variables, or just 1 × variables: what scaling multiplies each by."""
-        return self.frame.x.gain[None] if self.x.gain is None else self.x.gain
+        own = self.in_variables.x.gain if self.frame.x.power else None
+        return self.frame.x.gain[None] if own is None else own
 
     @property
     def dimension(self) -> int:
@@ -210,7 +218,7 @@ class Batch(ABC):
         return values if self.x.gain is None else values * self.x.gain[subset]
 
     def test_rows(self) -> Floats:
-        """F × t × variables: the preprocessed test rows."""
+        """F × t × dimension: the preprocessed test rows."""
         rows = np.stack([self.preprocessed(subset, rows) for subset, rows in enumerate(self.tests.rows)])
         return rows * self.tests.valid[:, :, None]
 
@@ -226,6 +234,9 @@ class Batch(ABC):
         block = self.frame.x
         condition = self.sizes()[0].sum(axis=1) / strength
         error = EPS * (condition if squared else np.sqrt(condition))
+        if not self.frame.y.centred and self.frame.y.z.size:
+            # X'y is then mostly the product of the means, whose rounding hides what is left for the later components.
+            error = np.maximum(error, EPS * self.frame.y.excess * np.maximum(np.sqrt(condition), 1e3 * block.excess))
         # Only the exact route may decide whether a direction is signal or the rounding of the data themselves.
         largest = (block.size if self.x.gain is None else block.size * self.x.gain).max(axis=-1)
         doubtful = ~(strength > self.total_weight[:, 0] * (2 * ROUNDING * largest) ** 2)

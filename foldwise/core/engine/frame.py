@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints, column_squares, slices
+from foldwise.core.arrays import EPS, Floats, Ints, column_squares, ratio, slices
 from foldwise.core.chains import Rows, rounding_size
 from foldwise.core.engine.axes import Axes, Whitener, principal_axes, whiten
 from foldwise.core.scaling import centre, gains
@@ -48,6 +48,12 @@ class Block:
     @cached_property
     def sums(self) -> Floats:
         return np.zeros(self.z.shape[1]) if self.centred else self.row_weights @ self.z
+
+    @cached_property
+    def excess(self) -> float:
+        """How many times its spread the block is in size, in its worst column: 1 once it is centred."""
+        spread = self.squares - self.sums**2 / self.row_weights.sum()
+        return float(np.sqrt(ratio(self.squares, np.maximum(spread, EPS * self.squares)).max(initial=1)))
 
     @cached_property
     def z_squared(self) -> Floats:

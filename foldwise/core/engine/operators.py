@@ -15,7 +15,9 @@ from foldwise.core.engine.products import combine, dots, times
 class RowsBatch(Batch):
     """X'(X v) with the test rows weighted zero. Nothing is subtracted, and rows may differ between subsets."""
 
-    squared = False
+    @property
+    def squared(self) -> bool:
+        return False
 
     @cached_property
     def weights(self) -> Floats:
@@ -68,8 +70,6 @@ class RowsBatch(Batch):
 
 class GramBatch(Batch):
     """The pool's X'X times v, less the low-rank term of the test rows."""
-
-    squared = True
 
     def _pool_product(self, vectors: Floats) -> Floats:
         return times(vectors, self.frame.x.gram())
@@ -171,12 +171,22 @@ class MatrixBatch(GramBatch):
         return scores
 
 
-class DiagonalBatch(GramBatch):
-    """The same as `GramBatch` on the pool's principal axes, where its X'X is diagonal. No per-subset scaling."""
+class RotatedBatch(GramBatch):
+    """Works in coordinates of its own, in which the pool's X'X is diagonal."""
 
-    @property
-    def squared(self) -> bool:  # type: ignore[override]
-        return not self.exact
+    @cached_property
+    def in_variables(self) -> Batch:
+        return GramBatch(self.frame, self.tests, self.exact)
+
+    def _pool_product(self, vectors: Floats) -> Floats:
+        return vectors * self.pool_squares
+
+    def _pool_gram(self) -> Floats:
+        return np.diag(self.pool_squares)
+
+
+class DiagonalBatch(RotatedBatch):
+    """The pool's principal axes. A rotation does not commute with scaling, so subsets cannot have their own."""
 
     @cached_property
     def axes(self) -> Axes:
@@ -193,18 +203,8 @@ class DiagonalBatch(GramBatch):
     def to_variables(self, vectors: Floats, which: slice = EVERY) -> Floats:
         return self.axes.to_variables(vectors)
 
-    def test_rows(self) -> Floats:
-        # A row that never calibrates has a part outside the axes, so the variables themselves are needed.
-        return GramBatch(self.frame, self.tests, self.exact).test_rows()
 
-    def _pool_product(self, vectors: Floats) -> Floats:
-        return vectors * self.axes.values
-
-    def _pool_gram(self) -> Floats:
-        return np.diag(self.axes.values)
-
-
-class WhitenedBatch(GramBatch):
+class WhitenedBatch(RotatedBatch):
     """Coordinates in which the pool's X'X is the identity. They suit least squares alone, which they do not change."""
 
     @cached_property
@@ -219,20 +219,6 @@ class WhitenedBatch(GramBatch):
     def pool_squares(self) -> Floats:
         return np.ones(self.dimension)
 
-    @cached_property
-    def variable_gains(self) -> Floats:
-        return (
-            GramBatch(self.frame, self.tests, self.exact).variable_gains
-            if self.frame.x.power
-            else self.frame.x.gain[None]
-        )
-
     def to_variables(self, vectors: Floats, which: slice = EVERY) -> Floats:
         weights = times(vectors, self.whitener.matrix)
         return weights * ratio(1, self.variable_gains[which, None]) if self.frame.x.power else weights
-
-    def _pool_product(self, vectors: Floats) -> Floats:
-        return vectors.copy()
-
-    def _pool_gram(self) -> Floats:
-        return np.eye(self.dimension)

@@ -44,7 +44,11 @@ def _from_pool_solution(batch: WhitenedBatch) -> tuple[Floats, Floats]:
 
     def solve_pool() -> tuple[Floats, Floats, Floats]:
         start = times(y.z.T * y.row_weights, batch.coordinates)
-        residuals = (y.z - times(start, batch.coordinates.T).T) * x.row_weights[:, None]
+        residuals = y.z - times(start, batch.coordinates.T).T
+        if x.centred:
+            # A constant in y does not covary with centred x, and `lost` takes the pool's mean to be zero.
+            residuals -= residuals[: x.pool].mean(axis=0)
+        residuals *= x.row_weights[:, None]
         return start, residuals, times(residuals.T, batch.coordinates)
 
     start, residuals, pool = batch.frame.once(("least squares", batch.exact), solve_pool)
@@ -78,7 +82,8 @@ def _shortest(batch: WhitenedBatch, solution: Floats) -> tuple[Floats, Floats]:
     overlaps = dots(directions, images) + (batch.dropped == 0)[:, None] * np.eye(directions.shape[1])
     steps, growth = guarded_solve(overlaps, dots(solution, images))
     # The metric squares the condition number, whichever way the whitener was found.
-    return solution - combine(steps, directions), growth * np.sqrt(batch.whitener.condition) ** batch.exact
+    growth *= np.sqrt(batch.whitener.condition) ** batch.exact
+    return solution - combine(steps, directions), np.where(batch.in_variables.x.swamped, np.inf, growth)
 
 
 def guarded_solve(matrices: Floats, right: Floats) -> tuple[Floats, Floats]:

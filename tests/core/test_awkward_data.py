@@ -1,0 +1,54 @@
+"""Data on which a shortcut would take rounding for signal, or signal for rounding. The plain refit is the judge."""
+
+import numpy as np
+import pytest
+
+from tests.core.agreement import REGRESSIONS, assert_matches_refit, crossval
+from tests.core.samples import spectra
+
+
+@pytest.mark.parametrize("cvi", [["loo"], ["vet", 2], ["vet", 8]])
+@pytest.mark.parametrize("preprocessing", [{"x": ["center"], "y": []}, {"x": [], "y": ["center"]}], ids=["x", "y"])
+@pytest.mark.parametrize("shape", [(16, 3), (10, 30)])
+@pytest.mark.parametrize("method", REGRESSIONS)
+def test_only_one_block_centred(method, shape, preprocessing, cvi):
+    assert_matches_refit(*spectra(*shape, 2), method, cvi, 2, preprocessing=preprocessing)
+
+
+@pytest.mark.parametrize("method", ["sim", "pcr", "mlr", "cls"])
+def test_autoscaled_y_in_tiny_units_when_a_subset_is_fitted_alone(method):
+    x, y = spectra(12, 5)
+    x[:, 0] = np.arange(12) == 3
+    assert_matches_refit(x, y * 1e-30, method, ["loo"], 2, preprocessing=2)
+
+
+@pytest.mark.parametrize("method", ["sim", "nip"])
+def test_large_means_left_in_both_blocks(method):
+    x, y = spectra(40, 5, 2)
+    assert_matches_refit(x + 1e6, y + 1e6, method, ["vet", 3], 4, preprocessing=0, check_reg=False)
+
+
+@pytest.mark.parametrize("method", ["mlr", "cls"])
+def test_wild_cell_in_a_test_row_of_wide_data(method):
+    x, y = spectra(6, 150)
+    x[2, 7] = 1e5
+    assert_matches_refit(x, y, method, ["loo"], preprocessing=0, rtol=1e-6)
+
+
+def test_cls_with_nearly_dependent_concentrations():
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((10, 1))
+    assert_matches_refit(x, x * [1, 2, 3] + 1e-6 * rng.standard_normal((10, 3)), "cls", ["loo"])
+
+
+@pytest.mark.parametrize("algorithm", ["globalpcr", "pcr", "pls"])
+def test_lwr_neighbourhoods_that_hold_only_copies(algorithm):
+    x, y = spectra(25, 30)
+    lwr = {"algorithm": algorithm, "minimumpts": 2, "ptsperterm": 0}
+    assert_matches_refit(x[np.arange(25) // 3], y, "lwr", ["loo"], 1, lwr=lwr)
+
+
+def test_pca_at_full_rank_leaves_no_residual():
+    x, _ = spectra(2, 30)
+    result = crossval(x[[0, 1, 0, 1, 1, 0]], None, "pca", ["loo"], 2, preprocessing=0)
+    assert result.rmsec[0, 1] < 1e-13
