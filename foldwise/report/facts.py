@@ -11,7 +11,7 @@ from foldwise.core.decisions.classes import assign, class_labels
 from foldwise.core.result import Fields, Result
 from foldwise.report.response import Response
 from foldwise.report.samples import excess, flagged_rows
-from foldwise.report.wording import decimals, describe_chain, describe_scheme, percent, significant
+from foldwise.report.wording import counted, decimals, describe_chain, describe_scheme, percent, significant
 from foldwise.spec.options import APPLIES_TO, UNSIZED, Options
 from foldwise.spec.splits import ALWAYS_TESTED, UNUSED
 from foldwise.spec.steps import AnyStep, resolve_chains
@@ -40,9 +40,10 @@ def design(result: Result) -> dict[str, str]:
     for code, role in ((UNUSED, "not used"), (ALWAYS_TESTED, "only tested")):
         rows += f", {count:,} {role}" if (count := np.count_nonzero(codes == code)) else ""
     width, weights = len(variables) if variables else result.model.n_variables, result.provenance.options["weights"]
+    groups = f", in {counted(result.provenance.groups, 'group')}" if result.provenance.groups else ""
     y_chain = "" if result.method == "pca" else f"; y: {describe_chain(y_steps)}"
     return {
-        "Samples": rows,
+        "Samples": rows + groups,
         "Variables": f"{width:,}" + (f" ({variables[0]} to {variables[-1]})" if variables and width > 1 else ""),
         "Validation": describe_scheme(result.provenance.cvi, len(result.subsets.code)),
         "Preprocessing": f"x: {describe_chain(x_steps)}{y_chain}",

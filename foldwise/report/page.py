@@ -57,6 +57,7 @@ _templates.filters |= {
     "svg": _inline_svg,
     "figure": wording.significant,
     "percent": wording.percent,
+    "short": wording.shortened,
     "counted": wording.counted,
     "sample": lambda row, result: wording.sample_name(result.samples, row),
     "json": partial(json.dumps, ensure_ascii=False),

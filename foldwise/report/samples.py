@@ -28,7 +28,7 @@ def residuals(axes: Axes, response: Response) -> None:
     for limit in (-2 * rmsecv, 2 * rmsecv):
         axes.axhline(limit, color=GREY, linewidth=0.8, linestyle="--")
     axes.set(title=shortened(response.name), xlabel="Predicted", ylabel="Predicted less measured")
-    _name(axes, response.result, response.predicted, errors, np.flatnonzero(np.abs(errors) > 2 * rmsecv), abs(errors))
+    _name(axes, response.result, response.predicted, errors, np.flatnonzero(np.abs(errors) > 3 * rmsecv), abs(errors))
 
 
 def class_predictions(axes: Axes, response: Response) -> None:

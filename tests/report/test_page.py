@@ -67,10 +67,10 @@ def test_it_leads_with_the_size_its_error_and_the_warnings():
 @pytest.mark.parametrize(
     ("kind", "headings"),
     [
-        ("one y", ["Error against", "Predicted against m", "Influence", "Regression", "Permutation", "To repeat"]),
-        ("classes", ["Error against", "Predicted against t", "Influence", "Regression", "Permutation", "To repeat"]),
-        ("lwr", ["Error against", "Predicted against m", "Influence", "Permutation", "To repeat"]),
-        ("pca", ["Error against", "Influence", "Loadings", "To repeat"]),
+        ("one y", ["Error", "Predicted against m", "Influence", "Regression", "Permutation", "Figures", "To repeat"]),
+        ("classes", ["Error", "Predicted against t", "Influence", "Regression", "Permutation", "To repeat"]),
+        ("lwr", ["Error", "Predicted against m", "Influence", "Permutation", "Figures", "To repeat"]),
+        ("pca", ["Error", "Influence", "Loadings", "Figures", "To repeat"]),
     ],
 )
 def test_the_sections_suit_the_method(kind, headings):
@@ -134,6 +134,11 @@ def test_the_band_is_the_jackknife_interval_on_the_variable_axis():
 def test_the_request_on_the_page_repeats_the_run(kind, y):
     again = crossval(X, y, **json.loads(*page_of(kind).after("Request")))
     np.testing.assert_array_equal(again.press, result_of(kind).press)
+
+
+def test_it_says_how_the_rows_were_dealt_out():
+    page = Page(report_html(crossval(X, None, "pca", ["rnd", 3, 2], 1, groups=np.arange(30) // 3)))
+    assert page.after("Samples", 5)[::4] == ["30, in 10 groups", "3 random subsets, 2 iterations"]
 
 
 def test_names_stay_text():
