@@ -4,11 +4,11 @@ import hashlib
 from contextlib import suppress
 
 import structlog
-from foldwise.core.problem import prepare
 from kombu.exceptions import OperationalError
 from pydantic_core import to_json
 from redis import RedisError
 
+from foldwise.core.problem import prepare
 from foldwise.jobs.documents import CHUNK_BYTES, write_input
 from foldwise.jobs.queues import announce
 from foldwise.jobs.records import INPUT_FILE, JOB, Record, encode_notices

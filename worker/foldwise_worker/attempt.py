@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import TypeVar
 
 import structlog
-from foldwise.core.problem import prepare
-from foldwise.core.run import run
 from redis import RedisError
 
+from foldwise.core.problem import prepare
+from foldwise.core.run import run
 from foldwise.jobs.documents import read_input, write_result
 from foldwise.jobs.records import INPUT_FILE, JOB, Records, encode_notices
 from foldwise.jobs.storage import FormatError, is_disk_full
