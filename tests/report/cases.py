@@ -25,7 +25,7 @@ _JOBS = {
     "classes": lambda: crossval(X, CLASSES, ncomp=3),
     "one class": lambda: crossval(X, Y[:, 0] > 0, "mlr", jackknife=True),
     "overlapping classes": lambda: crossval(X, Y[:, :2] > 0, ncomp=1),
-    "cls": lambda: crossval(X, Y[:, :2], "cls"),
+    "cls": lambda: crossval(X, Y[:, 0], "cls"),
     "lwr": lambda: crossval(X, Y[:, 0], "lwr", ncomp=2),
     "per response": lambda: crossval(X, GAPS, ncomp=4, per_response=True, jackknife=True),
     "test set": lambda: crossval(X, Y[:, 0], cvi=[-1] * 20 + [-2] * 8 + [0] * 2, ncomp=3, jackknife=True),

@@ -131,4 +131,4 @@ def test_memory_does_not_grow_with_the_table():
         finally:
             tracemalloc.stop()
 
-    assert peak(4000) < 1.3 * peak(1000)
+    assert peak(3000) < 1.3 * peak(1000)

@@ -51,8 +51,8 @@ def test_each_y_has_a_panel_and_rmsec_may_be_off():
 
 def test_a_method_with_one_model_has_bars_and_no_size():
     result = result_of("cls")
-    axes = drawn(*error_panels(responses_of(result)[1]))
-    assert [bar.get_height() for bar in axes.patches] == [result.rmsecv[1, 0], result.rmsec[1, 0]]
+    axes = drawn(*error_panels(*responses_of(result)))
+    assert [bar.get_height() for bar in axes.patches] == [result.rmsecv[0, 0], result.rmsec[0, 0]]
     assert not axes.get_xlabel()
 
 
