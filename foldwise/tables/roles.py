@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.spec.datasets import ColumnInfo, Kind, Mark, Span, TableInfo
-from foldwise.tables.cells import any_number, fold, is_missing, number, stands_for_number
+from foldwise.tables.cells import any_number, fold, is_missing, stands_for_number
 from foldwise.tables.table import Table
 
 _SAMPLE_WORDS = "samples?|names?|specimen|probe|échantillon|muestra|sample(?:id|no|nr|name|number|code)"
@@ -47,7 +47,7 @@ def axis_positions(headings: Sequence[str], decimal: Mark) -> dict[int, float]:
     axis = max((family for key, family in families.items() if is_axis(key, family)), key=len, default={})
     # "998, 1.000, 1.002" has a separator of thousands, which only the neighbours give away.
     for mark in (".", ","):
-        grouped = {column: number(headings[column], mark) for column in axis}
+        grouped = {column: any_number(headings[column], mark) for column in axis}
         other = {column: position for column, position in grouped.items() if position is not None}
         if len(other) == len(axis) > 0 and _roughness(other) < _roughness(axis) / 10:
             axis = other
@@ -55,8 +55,8 @@ def axis_positions(headings: Sequence[str], decimal: Mark) -> dict[int, float]:
 
 
 def _roughness(axis: dict[int, float]) -> float:
-    steps = np.abs(np.diff(np.clip(list(axis.values()), -1e100, 1e100)))
-    return float(steps.max() / (np.median(steps) or 1))
+    steps = np.abs(np.diff(np.clip(list(axis.values()), -1e100, 1e100).round(20)))
+    return float(steps.max() / steps[steps > 0].min(initial=np.inf))
 
 
 def with_roles(table: Table) -> Table:

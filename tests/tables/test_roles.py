@@ -75,6 +75,8 @@ def test_an_axis_may_have_a_prefix_or_a_unit(pattern):
 def test_an_axis_may_have_a_separator_of_thousands():
     content = 'fat,996,998,"1,000","1,002","1,004"\n1.5,.1,.2,.3,.4,.5\n'
     assert take(content).request.variables == [996, 998, 1000, 1002, 1004]
+    mixed = "fat;908,1;914,3;920.489;926,7\n1,5;0,1;0,2;0,3;0,4\n"
+    assert take(mixed).request.variables == [908.1, 914.3, 920.489, 926.7]
 
 
 @pytest.mark.parametrize(
