@@ -21,7 +21,7 @@ WORKING_CELLS = 2**20
 
 def ratio(top: Floats | float, bottom: AnyArray) -> Floats:
     """top / bottom, and 0 where bottom is 0."""
-    return np.divide(top, np.where(bottom == 0, np.inf, bottom))
+    return np.divide(top, bottom if bottom.all() else np.where(bottom == 0, np.inf, bottom))
 
 
 def slices(count: int, cells_each: int) -> Iterator[slice]:

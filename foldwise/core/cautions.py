@@ -75,7 +75,8 @@ def run_warnings(task: Task, validation: Validation, subject: str) -> Iterator[N
     name = task.splits.name
     if (short := np.flatnonzero(validation.components < task.ncomp)).size:
         where = listed(short, lambda subset: f"{name(subset)} (at size {validation.components[subset]})")
-        message = f"{subject}The rank ran out, or y was fully explained, in {where}; larger sizes repeat that model."
+        reason = "the rank ran out, or all that x can explain of y was explained"
+        message = f"{subject}Larger sizes repeat the last real model in {where}: {reason}."
         yield Notice(code="rank_exhausted", message=message)
     if validation.deficient.any():
         where = listed(np.flatnonzero(validation.deficient), name)

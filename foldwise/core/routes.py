@@ -22,7 +22,7 @@ _SVD_CUBED = 4.5e-10
 class Route:
     operator: type[Batch]
     exact: bool = False
-    """Factorise by the SVD, not through a Gram matrix."""
+    """Take the longer way that does not square the condition number: the SVD, and orthonormal PLS weights."""
 
 
 ROUTES = {
@@ -30,6 +30,7 @@ ROUTES = {
     "gram": Route(GramBatch),
     "matrix": Route(MatrixBatch),
     "diagonal": Route(DiagonalBatch),
+    "exact rows": Route(RowsBatch, exact=True),
     "exact diagonal": Route(DiagonalBatch, exact=True),
     "whitened": Route(WhitenedBatch),
     "exact whitened": Route(WhitenedBatch, exact=True),
@@ -61,11 +62,11 @@ def candidates(shape: Shape, careful: bool) -> list[str]:
         return [] if shape.rows_differ else ["exact whitened" if careful else "whitened"]
     if shape.work == "cross":
         return [] if careful or shape.rows_differ else ["gram"]
-    names = ["rows"] if shape.work == "recurrence" or not careful else []
-    if shape.rows_differ:
-        return [] if careful else names
-    names += [] if careful else ["gram", "matrix"]
-    if not shape.scaled:
+    if careful:
+        names = ["exact rows"] if shape.work == "recurrence" else []
+    else:
+        names = ["rows"] if shape.rows_differ else ["rows", "gram", "matrix"]
+    if not (shape.scaled or shape.rows_differ):
         names.append("exact diagonal" if careful else "diagonal")
     return names
 
@@ -112,7 +113,7 @@ def chunk_size(name: str, shape: Shape, tests: int) -> int:
     cells = (vectors + 3 * shape.responses) * dimension + tests * shape.ncomp * shape.responses
     cells += shape.rows * (3 + (dimension if solver == "dense" else shape.responses)) if operator is RowsBatch else 0
     cells += dimension**2 if operator is MatrixBatch else min(tests, dimension) ** 2 if solver == "solve" else 0
-    budget = WORKING_CELLS * (6 if operator is not DiagonalBatch else 1) // (12 if solver in ("solve", "cross") else 1)
+    budget = WORKING_CELLS * (0.75 if solver in ("solve", "cross") else 1.5 if operator is DiagonalBatch else 6)
     data = shape.rows * shape.width
     by_tests = max(WORKING_CELLS, 1.25 * data) // (tests * (dimension if operator is not MatrixBatch else 1))
     return max(1, int(min(max(budget, data if operator is MatrixBatch else 0) // cells, by_tests, 1024)))

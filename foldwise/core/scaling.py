@@ -6,7 +6,7 @@ from foldwise.core.arrays import ROUNDING, AnyArray, Floats, column_squares, rat
 
 POWERS = {"center": 0.0, "pareto": 0.5, "autoscale": 1.0}
 """Each scaling step divides by the standard deviation to this power."""
-_LARGE_OFFSET = 100
+_LARGE_OFFSET = 1000
 
 
 def centre(values: Floats, rows: int, weights: Floats | None) -> tuple[Floats, Floats, Floats]:

@@ -93,14 +93,16 @@ def _record(task: Task, validation: Validation, fitted: Fitted, advance: Callabl
     elif task.method != "lwr":
         _keep_predictions(task, validation, fitted, _linear(task, fitted, slice(None), scores), slice(None))
     if validation.reg is not None:
-        terms = found.y_loadings[:, :, :, None] * batch.to_variables(found.rotations)[:, :, None]
-        validation.reg[subsets[tested]] = _by_size(task, terms)[tested]
+        # The model on all rows, having no test rows, is the last of its batch.
+        own = slice(tested.sum())
+        terms = found.y_loadings[own, :, :, None] * batch.to_variables(found.rotations)[own, :, None]
+        validation.reg[subsets[own]] = _by_size(task, terms)
 
     automatic = task.discriminant and not task.options.threshold
     if automatic and task.method != "lwr":
         for run in slices(batch.size, 2 * task.ncomp * len(fitted.y)):
             pool_scores = batch.scores(found.rotations[run], run)
-            for part in slices(len(pool_scores), 16 * task.ncomp * fitted.y.size):
+            for part in slices(len(pool_scores), 4 * task.ncomp * fitted.y.size):
                 which = slice(run.start + part.start, run.start + part.stop)
                 _keep_thresholds(task, validation, fitted, _linear(task, fitted, which, pool_scores[part]), which)
     singly = accepted & (~tested | (task.method == "lwr"))
@@ -155,9 +157,8 @@ def _keep_predictions(task: Task, validation: Validation, fitted: Fitted, predic
     validation.predictions[slots[valid]] = predictions.transpose(0, 3, 2, 1)[valid]
     predictions -= fitted.y[rows].mT[:, None]
     tested = subsets < len(task.splits)
-    validation.press[subsets[tested]] = np.vecdot(np.square(predictions, out=predictions), valid[:, None, None]).mT[
-        tested
-    ]
+    press = np.vecdot(np.square(predictions, out=predictions), valid[:, None, None])
+    validation.press[subsets[tested]] = press.mT[tested]
 
 
 def _record_one(task: Task, validation: Validation, fitted: Fitted, index: int, automatic: bool) -> None:

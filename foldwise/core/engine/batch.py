@@ -57,7 +57,7 @@ class Batch(ABC):
 
     @property
     def squared(self) -> bool:
-        """Whether products rest on a Gram matrix, which squares the condition number."""
+        """Whether errors grow with the square of the condition number, as they do on all but the exact routes."""
         return not self.exact
 
     @property

@@ -15,10 +15,6 @@ from foldwise.core.engine.products import combine, dots, times
 class RowsBatch(Batch):
     """X'(X v) with the test rows weighted zero. Nothing is subtracted, and rows may differ between subsets."""
 
-    @property
-    def squared(self) -> bool:
-        return False
-
     @cached_property
     def weights(self) -> Floats:
         weights = self.calibrates * self.frame.x.row_weights
@@ -110,7 +106,7 @@ class GramBatch(Batch):
     def _held_pieces(self) -> Iterator[tuple[int, slice, Floats]]:
         """Each subset's test rows, a cache-sized run at a time."""
         for subset, count in enumerate(self.tests.valid.sum(axis=1)):
-            for run in slices(count, self.dimension):
+            for run in slices(count, 4 * self.dimension):
                 yield subset, run, self.coordinates.take(self.tests.rows[subset, run], axis=0)
 
     @cached_property

@@ -45,7 +45,7 @@ def predict_locally(known: Points, y: Floats, new: Points, sizes: range, options
     predictions = np.empty((len(new.scores), y.shape[1], len(sizes)))
     width = rank if known.x is None else known.x.shape[1]
     known, y = Points(np.asfortranarray(known.scores), known.x), np.asfortranarray(y)
-    for rows in slices(len(new.scores), max(8 * len(y), _neighbours(rank, len(y), options) * width)):
+    for rows in slices(len(new.scores), max(4 * len(y), _neighbours(rank, len(y), options) * width)):
         block = new[rows]
         squared = np.zeros((len(block.scores), len(y)))
         for size in range(1, real[-1] + 1):

@@ -67,13 +67,11 @@ def _fit(batch: Operator, ncomp: int, orthogonal: bool) -> Components:
             w[spent] = 0
         if weights is not None:
             w = weights[:, a : a + 1] = _unit(outside(outside(w, weights[:, :a]), weights[:, :a]))
-        if orthogonal:
-            r = outside(w, basis[:, :a])
-        else:
-            r = combine(dots(w, basis[:, :a]) * inverse[:, :, :a], rotations[:, :a])
-            np.subtract(w, r, out=r)
+        overlap = dots(w, basis[:, :a])
+        back = combine(overlap, basis[:, :a]) if orthogonal else combine(overlap * inverse[:, :, :a], rotations[:, :a])
+        r = np.subtract(w, back, out=rotations[:, a : a + 1])
         p = batch.product(r)
-        rotations[:, a : a + 1], lengths[:, a : a + 1], squares[:, a : a + 1] = r, np.vecdot(r, r), np.vecdot(r, p)
+        lengths[:, a : a + 1], squares[:, a : a + 1] = np.vecdot(r, r), np.vecdot(r, p)
         inverse[:, 0, a] = ratio(1, squares[:, a])
         y_loadings[:, a] = np.vecdot(cross, r) * inverse[:, :, a]
         if orthogonal:
@@ -82,7 +80,7 @@ def _fit(batch: Operator, ncomp: int, orthogonal: bool) -> Components:
             s -= dots(s, v) * v
         else:
             basis[:, a : a + 1] = p
-            s -= y_loadings[:, a, :, None] * p
+            s -= np.multiply(y_loadings[:, a, :, None], p, out=p if responses == 1 else None)
             if weights is not None:
                 s[:] = outside(s, weights[:, : a + 1])
 
