@@ -37,6 +37,8 @@ def possible_labels(x: Part) -> list[Notice]:
 
 
 def repeated_ids(part: Part, samples: list[str]) -> list[Notice]:
+    if len(set(samples)) == len(samples):
+        return []
     repeated = [name for name, count in Counter(samples).items() if name and count > 1]
     message = (
         f"Some samples have more than one row: {listed(repeated)}. If those are replicates, set `groups` to "

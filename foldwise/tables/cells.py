@@ -27,6 +27,8 @@ _ENOUGH_VOTES = 2000
 
 
 def cell_text(cell: object) -> str:
+    if type(cell) is str and cell.isascii():
+        return cell.strip()
     if isinstance(cell, float):
         return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
     return "" if cell is None else unicodedata.normalize("NFC", str(cell)).strip().lstrip("\ufeff")

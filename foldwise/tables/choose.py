@@ -34,6 +34,8 @@ def find_table(book: Book, name: str | None, field: str) -> Table:
 
 def find_columns(table: Table, wanted: Sequence[Label | tuple[float, float]], field: str) -> list[int]:
     """In the order asked for, each once."""
+    if not wanted:
+        return []
     index: dict[tuple[str, str], list[int]] = defaultdict(list)
     for position, column in enumerate(table.columns):
         bare = re.sub(r"\s*(\(.*\)|\[.*\]|%)$", "", column.heading)

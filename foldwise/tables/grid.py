@@ -96,18 +96,19 @@ def _footer(table: Table, rows: list[int]) -> int:
         is_sparse = 2 * max(numbers, len(texts)) < usual or (not numbers and len(texts) == len(words) == 1)
         is_prose = len(label.split()) > 2 or ":" in "".join(text for _, text in words) or not label[:1].isalnum()
         is_note = is_sparse and words and (is_prose or (not numbers and usual >= 10))
-        if is_summary or is_note or (back == 1 and _is_sum(table, rows)):
+        if is_summary or is_note or (back == 1 and _is_sum(table, row)):
             footer = back
         elif not _OTHER_STATISTIC.fullmatch(label):
             break
     return footer
 
 
-def _is_sum(table: Table, rows: list[int]) -> bool:
-    values = np.nan_to_num(table.values[rows, -20:], posinf=0, neginf=0)
+def _is_sum(table: Table, row: int) -> bool:
+    values = table.values[: row + 1, -20:]
+    counted = np.isfinite(values) & (values != 0)
+    tested = counted[-1] & (counted[:-1].sum(axis=0) >= 4)
     with np.errstate(over="ignore", invalid="ignore"):
-        tested = (values[-1] != 0) & (np.count_nonzero(values[:-1], axis=0) >= 4)
-        agrees = np.isclose(values[-1], values[:-1].sum(axis=0), rtol=1e-4, atol=0)
+        agrees = np.isclose(values[-1], values[:-1].sum(axis=0, where=counted[:-1]), rtol=1e-4, atol=0)
     return bool(tested.sum() >= 2 and agrees[tested].all())
 
 

@@ -50,7 +50,9 @@ class Part:
 
     def numbers(self, unused: set[int], *, may_be_blank: bool = False) -> NDArray[np.float64]:
         """A row in `unused` may hold anything."""
-        values = self.table.values[np.ix_(self.rows, self.columns)]
+        values = np.array(self.table.values[:, _as_index(self.columns)][_as_index(self.rows)], order="C")
+        if np.isfinite(values).all():
+            return values
         faulty = ~np.isfinite(values)
         for row in np.flatnonzero(faulty.any(axis=1)).tolist():
             for column in [] if row in unused else np.flatnonzero(faulty[row]).tolist():
@@ -95,3 +97,10 @@ class Part:
         place = f"{self.title}, {down} {table.rows[at]}{sample}, {across} {quote(name)}"
         message = f"{place} is {quote(text) if text else 'blank'}. {remedy}"
         return InputError("invalid_cell", message, field=self.field, row=row, column=column)
+
+
+def _as_index(positions: list[int]) -> slice | list[int]:
+    """A run of neighbours is copied twice as fast by a slice."""
+    start = positions[0] if positions else 0
+    stop = start + len(positions)
+    return slice(start, stop) if positions == list(range(start, stop)) else positions

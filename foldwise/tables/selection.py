@@ -107,7 +107,14 @@ def _part(field: str, source: Source, sources: Mapping[str, Source]) -> Part:
     if samples and samples.book is source.book and find_table(source.book, table_name(samples), "samples") is table:
         id_names = id_names or samples.choice.columns
     ids = find_columns(table, id_names, f"{field}.id")[0] if id_names else id_column(table)
-    columns = find_columns(table, source.choice.columns or [], field)
+    try:
+        columns = find_columns(table, source.choice.columns or [], field)
+    except InputError as error:
+        others = [other.name for other in source.book.tables if other is not table]
+        if field != "y" or error.code != "unknown_column" or not others:
+            raise
+        message = f"{error.message} If it is elsewhere, set `table` for y to one of {listed(others)}."
+        raise InputError(error.code, message, field=field) from None
     return Part(field, source.book.filename, table, columns, ids, list(range(len(table.rows))))
 
 
@@ -137,15 +144,19 @@ def _default_columns(part: Part, parts: Mapping[str, Part]) -> list[int]:
 def _align(parts: dict[str, Part], sources: Mapping[str, Source]) -> tuple[dict[str, Part], list[Notice]]:
     """The same samples in every part, without those that any of their tables excludes."""
     first = next(iter(parts.values()))
-    first = replace(first, rows=sorted(set(first.rows) - set(first.table.excluded)))
+    first = _without(first, set(first.table.excluded))
     aligned, notices, dropped = {}, [], set()
     for field, part in parts.items():
         aligned[field], found = match_rows(first, part, sources[field].choice.match if field in sources else None)
         notices += [Notice(code=each.code, message=f"{part.title}: {each.message}") for each in part.table.warnings]
         notices += found
-        dropped |= set(np.flatnonzero(np.isin(aligned[field].rows, part.table.excluded)).tolist())
-    kept = [row for row in range(len(first.rows)) if row not in dropped]
-    return {field: replace(part, rows=[part.rows[row] for row in kept]) for field, part in aligned.items()}, notices
+        if part.table.excluded:
+            dropped |= set(np.flatnonzero(np.isin(aligned[field].rows, part.table.excluded)).tolist())
+    return {field: _without(part, dropped) for field, part in aligned.items()}, notices
+
+
+def _without(part: Part, dropped: set[int]) -> Part:
+    return replace(part, rows=[row for at, row in enumerate(part.rows) if at not in dropped]) if dropped else part
 
 
 def _unused_rows(request: Request) -> set[int]:

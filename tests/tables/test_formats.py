@@ -67,6 +67,12 @@ def test_an_unclear_sheet_neither_blocks_another_nor_yields_to_it():
     assert from_tables(content, x="Data").x.shape == (3, 2)
 
 
+def test_a_column_missing_beside_x_points_to_the_other_tables():
+    read = book(xlsx(Spectra=SHEET, Lab=[["Sample", "protein"], ["007", 1.5], [8, 2.5]]))
+    sources = {"x": Source(read, Choice(table="Spectra")), "y": Source(read, Choice(columns=["protein"]))}
+    assert "set `table` for y to one of 'Lab'" in refusal(select, sources).message
+
+
 def test_plain_matlab_variables():
     classes = np.array(["a", "b", "a", "b"], dtype=object)
     content = mat(s={"X": X}, y=np.array([1.5, 2.5, 0.5, 4.5]), kind=classes, wavelengths=np.arange(6) + 900, n=3)
