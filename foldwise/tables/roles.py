@@ -36,7 +36,8 @@ def axis_positions(headings: Sequence[str], decimal: Mark) -> dict[int, float]:
     for column, heading in enumerate(headings):
         if (position := any_number(heading, decimal)) is not None:
             families["", ""][column] = position
-        elif parts := _AXIS_HEADING.fullmatch(fold(heading)):
+        # Folding would make a digit of "¹", which is how "№" in Windows-1251 looks in Windows-1252.
+        elif any(map(str.isdecimal, heading)) and (parts := _AXIS_HEADING.fullmatch(fold(heading))):
             families[parts[1], parts[3]][column] = float(parts[2].replace(",", "."))
 
     def is_axis(affixes: tuple[str, str], family: dict[int, float]) -> bool:

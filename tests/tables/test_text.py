@@ -83,6 +83,12 @@ def test_another_code_page_can_be_named():
     assert take(content, y="Tłuszcz", options={"encoding": "windows-1250"}).y[0, 0] == 22.5
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
+def test_a_cyrillic_number_sign_is_no_wavelength(encoding):
+    content = "№;Белок;850;852\n1;11,5;0,25;0,5\n2;12,5;0,75;1,5\n3;9,5;0,5;0,25\n".encode(encoding)
+    assert take(content, y="#2").x.tolist() == [[0.25, 0.5], [0.75, 1.5], [0.5, 0.25]]
+
+
 def test_a_large_file_keeps_every_digit_and_names_a_late_fault():
     values = np.random.default_rng(0).normal(size=(3000, 100)) * 1e-5
     rows = [",".join([f"{row:05}", *map(repr, numbers)]) for row, numbers in enumerate(values.tolist())]
