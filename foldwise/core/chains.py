@@ -36,11 +36,13 @@ class Rows:
     """Where each stands in the submission."""
     noise: float = 1.0
     """Rounding error relative to the values, in units of eps. It grows when a filter removes most of the signal."""
+    disposable: bool = False
+    """Nothing else refers to the values, so they may be overwritten."""
 
     def take(self, rows: Ints) -> "Rows":
         """Those rows, without a copy if they are all the rows, in order."""
         same = len(rows) == len(self.numbers) and (rows == np.arange(len(rows))).all()
-        return self if same else Rows(self.values[rows], self.numbers[rows], self.noise)
+        return self if same else Rows(self.values[rows], self.numbers[rows], self.noise, disposable=True)
 
 
 def submitted_rows(x: Floats, rows: Ints) -> Rows:
@@ -78,16 +80,18 @@ class Chain:
         for stage in self.stages:
             name = stage.step.name
             if name in POWERS:
-                centred, mean, squares = centre(rows.values, calibrating, weights)
+                before = _sampled_squares(rows.values)
+                centred, mean, squares = centre(rows.values, calibrating, weights, rows.disposable)
                 total = calibrating if weights is None else weights.sum()
                 size = rounding_size(mean, squares / total, rows.noise)
                 gain = gains(squares / total, size, calibrating, POWERS[name]) if POWERS[name] else None
                 stage = replace(stage, mean=mean, gain=gain)
-                noise = rows.noise * _shrinkage(rows.values, centred)
-                rows = Rows(centred if gain is None else np.multiply(centred, gain, out=centred), rows.numbers, noise)
+                noise = rows.noise * _shrinkage(before, centred)
+                scaled = centred if gain is None else np.multiply(centred, gain, out=centred)
+                rows = Rows(scaled, rows.numbers, noise, disposable=True)
             else:
                 stage = replace(stage, mean=rows.values[:calibrating].mean(axis=0)) if name in SCATTER else stage
-                rows = self._apply(stage, rows)
+                rows = replace(self, stages=(stage,)).apply(rows)
             learned.append(stage)
         return replace(self, stages=tuple(learned)), rows
 
@@ -95,13 +99,14 @@ class Chain:
         """Apply steps that are learned already, or learn nothing."""
         if not self.stages:
             return rows
-        values, noise = np.empty((len(rows.values), len(self.stages[-1].columns))), rows.noise
+        shape, noise = (len(rows.values), len(self.stages[-1].columns)), rows.noise
+        values = rows.values if rows.disposable and rows.values.shape == shape else np.empty(shape)
         for run in slices(*rows.values.shape):
             part = Rows(rows.values[run], rows.numbers[run], rows.noise)
             for stage in self.stages:
                 part = self._apply(stage, part)
             values[run], noise = part.values, max(noise, part.noise)
-        return Rows(values, rows.numbers, noise)
+        return Rows(values, rows.numbers, noise, disposable=True)
 
     def widen(self, coefficients: Floats, width: int) -> Floats:
         """Coefficients of the kept variables, with zeros for those that `select` dropped."""
@@ -137,7 +142,8 @@ class Chain:
                 x = (x - stage.mean) * (1 if stage.gain is None else stage.gain)
         except UnusableRowError as error:
             raise self._refusal(error, stage, rows) from None
-        return Rows(x, rows.numbers, rows.noise * (_shrinkage(rows.values, x) if name in FILTERS else 1))
+        growth = _shrinkage(_sampled_squares(rows.values), x) if name in FILTERS else 1
+        return Rows(x, rows.numbers, rows.noise * growth, disposable=True)
 
     def _refusal(self, error: UnusableRowError, stage: Stage, rows: Rows) -> InputError:
         row = int(rows.numbers[error.row])
@@ -155,11 +161,16 @@ def rounding_size(mean: Floats, mean_square: Floats, noise: float) -> Floats:
     return size
 
 
-def _shrinkage(before: Floats, after: Floats) -> float:
-    # Row by row and by the median, so that one wild row does not decide it.
-    sample = slice(None, None, max(1, len(before) // 64))
-    old, new = np.vecdot(before[sample], before[sample]), np.vecdot(after[sample], after[sample])
-    return max(1.0, float(np.sqrt(np.median(old[new > 0] / new[new > 0])))) if new.any() else 1.0
+def _sampled_squares(values: Floats) -> Floats:
+    sample = values[:: max(1, len(values) // 64)]
+    return np.asarray(np.vecdot(sample, sample))
+
+
+def _shrinkage(before: Floats, values: Floats) -> float:
+    """How many times shorter the rows have become: the median, so that one wild row does not decide it."""
+    after = _sampled_squares(values)
+    ratios = np.sort(before[after > 0] / after[after > 0])
+    return max(1.0, float(np.sqrt(ratios[len(ratios) // 2]))) if len(ratios) else 1.0
 
 
 def plan_chain(

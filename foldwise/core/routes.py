@@ -150,6 +150,6 @@ def seconds(name: str, shape: Shape) -> float:
         written_out = dimension * product if route.operator is RowsBatch else _MULTIPLY_ADD * t * dimension**2 / 2
         each += written_out + _EIGH_CUBED * dimension**2 * (dimension + 300)
     else:
-        steps = a if solver == "recurrence" else 3 * a + 20
+        steps = a if solver == "recurrence" else 2 * a + 20
         each += steps * (product + (steps + 20 * shape.responses) * dimension * _STREAMED_CELL + _CALL / chunk)
     return setup + shape.subsets * shape.repeats * each

@@ -9,12 +9,12 @@ POWERS = {"center": 0.0, "pareto": 0.5, "autoscale": 1.0}
 _LARGE_OFFSET = 1000
 
 
-def centre(values: Floats, rows: int, weights: Floats | None) -> tuple[Floats, Floats, Floats]:
-    """Centre on the first `rows` rows. Gives the centred copy, the means, and those rows' sums of squares."""
+def centre(values: Floats, rows: int, weights: Floats | None, in_place: bool = False) -> tuple[Floats, Floats, Floats]:
+    """Centre on the first `rows` rows. Gives the centred values, the means, and those rows' sums of squares."""
     shares = np.full(rows, 1 / rows) if weights is None else weights / weights.sum()
     total = rows if weights is None else weights.sum()
     mean = shares @ values[:rows]
-    centred = values - mean
+    centred = np.subtract(values, mean, out=values if in_place else None)
     squares = column_squares(centred[:rows], weights)
     if (total * mean**2 > _LARGE_OFFSET**2 * squares).any():
         # The mean's own rounding error is no longer small beside the spread.

@@ -32,13 +32,15 @@ def count_splits(scheme: Scheme, units: int, field: str, unit: str) -> int:
 
 def deal(scheme: Scheme, splits: int, units: int, seed: int, strata: Floats | None = None) -> Ints:
     """Iterations × units: subset numbers from 1."""
-    rng = np.random.default_rng(seed)
     places = np.arange(units)
     if scheme.method == "con":
         sizes = units // splits + (np.arange(splits) < units % splits)
         first = np.repeat(np.arange(splits), sizes)
     else:
         first = places // scheme.thickness % splits
+    if scheme.method != "rnd" and scheme.iterations == 1:
+        return first[None] + 1
+    rng = np.random.default_rng(seed)
     if scheme.method == "rnd":
         return np.array([_shuffled(first, splits, rng, strata) for _ in range(scheme.iterations)]) + 1
     offsets = np.append(0, rng.integers(1, units, scheme.iterations - 1))

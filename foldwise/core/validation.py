@@ -45,7 +45,7 @@ class Validation:
     """max(Ny, 1) × A: its squared errors over the pool."""
 
 
-def validate(task: Task, shared: SharedX, progress: Progress, with_model: bool = True) -> Validation:
+def validate(task: Task, shared: SharedX | None, progress: Progress, with_model: bool = True) -> Validation:
     count, responses, sizes = len(task.splits), task.y.shape[1], task.ncomp
     validation = Validation(
         predictions=np.empty((len(task.splits.tests), responses, sizes)),

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from foldwise.core import routes
+from foldwise.core.engine import axes
 from tests.core.agreement import REGRESSIONS, assert_matches_refit, crossval
 from tests.core.samples import spectra
 
@@ -52,3 +54,30 @@ def test_pca_at_full_rank_leaves_no_residual():
     x, _ = spectra(2, 30)
     result = crossval(x[[0, 1, 0, 1, 1, 0]], None, "pca", ["loo"], 2, preprocessing=0)
     assert result.rmsec[0, 1] < 1e-13
+
+
+@pytest.mark.parametrize("preprocessing", [0, 1, 2, {"x": ["msc"]}, {"x": ["snv", "pareto", "detrend"]}], ids=str)
+def test_the_callers_arrays_are_neither_changed_nor_kept(preprocessing):
+    x, y = spectra(14, 20)
+    expected = crossval(x.copy(), y.copy(), "sim", ["loo"], 3, preprocessing=preprocessing).model
+    result = crossval(x, y, "sim", ["loo"], 3, preprocessing=preprocessing)
+    assert np.array_equal(x, spectra(14, 20)[0])
+    x[:], y[:] = 1, 1
+    assert result.model == expected
+
+
+@pytest.mark.parametrize("shape", [(30, 60), (60, 30)])
+def test_the_eigensolver_for_large_data(shape, monkeypatch):
+    monkeypatch.setattr(axes, "_LEAN_FROM", 1)
+    assert_matches_refit(*spectra(*shape, 2), "pcr", ["loo"], 5)
+
+
+def test_iteration_does_not_miss_a_repeated_eigenvalue(monkeypatch):
+    """Orthogonal columns, the three largest of one length: PCR at size 3 must span them all."""
+    monkeypatch.setattr(routes, "choose", lambda shape, careful: None if careful else "gram")
+    rng = np.random.default_rng(0)
+    x = np.vstack([np.linalg.qr(rng.standard_normal((200, 160))).Q, rng.standard_normal((10, 160)) / 14])
+    x *= np.r_[9, 9, 9, np.linspace(5, 1, 157)]
+    y = x[:, :3] @ [1, 2, 3]
+    result = crossval(x, y, "pcr", [-1] * 200 + [-2] * 10, 4, preprocessing=0)
+    assert result.rmsecv[0, 2:].max() < 1e-9 * y.std()

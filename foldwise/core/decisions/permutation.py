@@ -52,7 +52,7 @@ def plan_shuffle(task: Task, groups: Ints) -> Shuffler:
     return Shuffler("within_groups", rows, rows, 2 * group + always_tested)
 
 
-def rerun(problem: Problem, task: Task, shared: SharedX, progress: Progress) -> Reruns:
+def rerun(problem: Problem, task: Task, shared: SharedX | None, progress: Progress) -> Reruns:
     """`progress` is told how many reruns are done."""
     shuffler, runs = plan_shuffle(task, problem.groups), task.options.permutations
     rng = np.random.default_rng([task.options.seed, 1])

@@ -28,7 +28,7 @@ def most_together(task: Task) -> int:
     return int(np.clip(4 * WORKING_CELLS // (cells + len(splits.tests) * task.ncomp * responses), 1, _MOST))
 
 
-def rmsecv_of_each(task: Task, versions: list[Floats], shared: SharedX, progress: Progress) -> Floats:
+def rmsecv_of_each(task: Task, versions: list[Floats], shared: SharedX | None, progress: Progress) -> Floats:
     """Versions × Ny × A."""
     joint = replace(task, y=np.hstack(versions))
     if task.method in PLS and len(versions) > 1:
@@ -63,7 +63,7 @@ class _Apart:
         return self.batch.error(strength.reshape(-1, self.count).min(axis=1), squared).repeat(self.count)
 
 
-def _pls_press(task: Task, count: int, shared: SharedX, progress: Progress) -> Floats:
+def _pls_press(task: Task, count: int, shared: SharedX | None, progress: Progress) -> Floats:
     """S × all columns × A. PLS would make one model of them all, so it is shown each version by itself."""
     press, done = np.empty((len(task.splits), task.y.shape[1], task.ncomp)), np.zeros(len(task.splits), bool)
 

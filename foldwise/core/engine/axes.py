@@ -5,11 +5,14 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+from scipy.linalg import eigh
 
 from foldwise.core.arrays import EPS, ROUNDING, Floats, column_squares, ratio, slices
 
 _KERNEL_UP_TO = 1.08
 """ZZ' gives the scores without a further product, so it wins until the rows outnumber the columns by this much."""
+_LEAN_FROM = 2048
+"""NumPy's eigh needs four more copies of its matrix, and SciPy's one. From this size on, that matters."""
 
 
 class Data(Protocol):
@@ -57,15 +60,15 @@ def principal_axes(data: Data, exact: bool) -> Axes:
     if exact:
         return _orthogonal_scores(data, *_singular(data, np.ones(data.z.shape[1])))
     if data.pool > _KERNEL_UP_TO * data.z.shape[1]:
-        values, axes = _eigen(data.gram(), _most_axes(data))
+        values, axes = _eigen(data.gram().copy(), _most_axes(data))
         return Axes(values, data.z @ axes.T, (axes,))
     pool = data.weighted()
     values, left = _eigen(pool @ pool.T, _most_axes(data))
-    mixing = left * ratio(1, np.sqrt(values))[:, None]
     # Unweighted rows of the pool get their scores from the eigenvectors; any others are projected.
     direct = data.pool if (data.row_weights[: data.pool] == 1).all() else 0
     scores = np.empty((len(data.z), len(values)))
     np.multiply(left.T[:direct], np.sqrt(values), out=scores[:direct])
+    mixing = np.multiply(left, ratio(1, np.sqrt(values))[:, None], out=left)
     np.matmul(data.z[direct:] @ pool.T, mixing.T, out=scores[direct:])
     return Axes(values, scores, (mixing, pool))
 
@@ -83,8 +86,10 @@ def _orthogonal_scores(data: Data, values: Floats, axes: Floats) -> Axes:
 
 
 def _eigen(square: Floats, count: int) -> tuple[Floats, Floats]:
-    values, vectors = np.linalg.eigh(square)
-    return np.maximum(values[::-1][:count], EPS * values[-1]), np.ascontiguousarray(vectors.T[::-1][:count])
+    """The leading eigenvalues, and their vectors as rows. `square` is overwritten."""
+    negated = np.negative(square, out=square)
+    values, vectors = np.linalg.eigh(negated) if len(square) < _LEAN_FROM else eigh(negated.T, overwrite_a=True)
+    return np.maximum(-values[:count], -EPS * values[0]), np.asarray(vectors.T[:count], float)
 
 
 def _singular(data: Data, unit: Floats) -> tuple[Floats, Floats]:

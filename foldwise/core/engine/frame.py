@@ -93,7 +93,7 @@ def build_block(
     if power is None:
         z, offset, squares = rows.values, np.zeros(width), column_squares(rows.values[:pool], weights)
     else:
-        z, offset, squares = centre(rows.values, pool, weights)
+        z, offset, squares = centre(rows.values, pool, weights, rows.disposable)
     size, gain = rounding_size(offset, squares / total, rows.noise), np.ones(width)
     if power and not shared:
         gain, power = gains(squares / total, size, pool, power), 0

@@ -12,7 +12,7 @@ import numpy as np
 
 from foldwise.core import routes
 from foldwise.core.arrays import Bools, Floats, Ints
-from foldwise.core.chains import Chain, Rows, submitted_rows
+from foldwise.core.chains import Rows, submitted_rows
 from foldwise.core.engine.batch import Batch, Tests
 from foldwise.core.engine.frame import Block, Frame, build_block
 from foldwise.core.methods.components import Components
@@ -50,12 +50,7 @@ Recorder = Callable[[Fitted], Bools]
 class SharedX:
     """All that is worked out from x alone. It serves every y, such as the shuffled ones of a permutation test."""
 
-    rows: Rows
-    """After the steps that learn nothing."""
-    middle: Chain
-    power: float | None
-    block: Block | None
-    """None if the chain leaves the subsets nothing to share."""
+    block: Block
     scatter: Floats | None
 
 
@@ -80,26 +75,33 @@ def shape_of(task: Task) -> routes.Shape:
     )
 
 
-def share_x(task: Task) -> SharedX:
-    head, middle, power = task.chain.split()
-    rows, pool = head.apply(submitted_rows(task.x, task.splits.used)), task.splits.pool
+def share_x(task: Task) -> SharedX | None:
+    """None if the chain leaves the subsets nothing to share."""
     if not can_share(task):
-        return SharedX(rows, middle, power, None, None)
+        return None
+    (_, middle, power), rows, pool = task.chain.split(), _after_head(task), task.splits.pool
     if not middle.stages:
-        return SharedX(rows, middle, power, build_block(rows, pool, _pool_weights(task), power, shared=True), None)
+        return SharedX(build_block(rows, pool, _pool_weights(task), power, shared=True), None)
+    scatter = without_baseline(rows.values, 0)
     corrected = middle.learn(rows, pool, None)[1]
-    block = build_block(replace(corrected, values=without_baseline(corrected.values, 0)), pool, _pool_weights(task))
-    block = replace(block, centred=True, power=power or 0, size=block.size + abs(corrected.values.mean()))
-    return SharedX(rows, middle, power, block, without_baseline(rows.values, 0))
+    level = corrected.values.mean(axis=1, keepdims=True)
+    np.subtract(corrected.values, level, out=corrected.values)
+    block = build_block(corrected, pool, _pool_weights(task))
+    return SharedX(replace(block, centred=True, power=power or 0, size=block.size + abs(level[0])), scatter)
+
+
+def _after_head(task: Task) -> Rows:
+    """The used rows, after the steps that learn nothing."""
+    return task.chain.split()[0].apply(submitted_rows(task.x, task.splits.used))
 
 
 def _pool_weights(task: Task) -> Floats | None:
     return None if task.options.weights == "hist" else task.weights(slice(task.splits.pool))
 
 
-def fit_subsets(task: Task, shared: SharedX, subsets: Ints, record: Recorder) -> None:
+def fit_subsets(task: Task, shared: SharedX | None, subsets: Ints, record: Recorder) -> None:
     shape, everyone, refused = shape_of(task), len(subsets), False
-    if shared.block is not None:
+    if shared:
         y = build_block(Rows(task.y, task.splits.used), task.splits.pool, shared.block.weights, task.y_power, True)
         frame = Frame(shared.block, y, shared.scatter, task.weights if task.options.weights == "hist" else None)
         for careful in (False, True):
@@ -108,8 +110,9 @@ def fit_subsets(task: Task, shared: SharedX, subsets: Ints, record: Recorder) ->
     if len(subsets):
         # Where most subsets were refused, the data are ill-conditioned, and a quick route would only fail again.
         ladder = routes.ladder(shape, careful=refused and 2 * len(subsets) > everyone)
+        rows = replace(_after_head(task), disposable=False)
         for subset in subsets:
-            _fit_alone(task, shared, int(subset), ladder, record)
+            _fit_alone(task, rows, int(subset), ladder, record)
 
 
 def _fit_together(task: Task, frame: Frame, name: str, shape: routes.Shape, subsets: Ints, record: Recorder) -> Ints:
@@ -139,12 +142,13 @@ def _chunks(sizes: Ints, most: Callable[[int], int]) -> Iterator[slice]:
         yield slice(start, start := start + int(filled.sum()))
 
 
-def _fit_alone(task: Task, shared: SharedX, subset: int, ladder: list[str], record: Recorder) -> None:
+def _fit_alone(task: Task, rows: Rows, subset: int, ladder: list[str], record: Recorder) -> None:
     splits = task.splits
     tested = splits.tested_by(subset) if subset < len(splits) else np.empty(0, np.intp)
     calibrating = np.setdiff1d(np.arange(splits.pool), tested, assume_unique=True)
     order, pool, weights = np.append(calibrating, tested), len(calibrating), task.weights(calibrating)
-    x = build_block(shared.middle.learn(shared.rows.take(order), pool, weights)[1], pool, weights, shared.power)
+    _, middle, power = task.chain.split()
+    x = build_block(middle.learn(rows.take(order), pool, weights)[1], pool, weights, power)
     y = task.y[order]
     frame = Frame(x, build_block(Rows(y, order), pool, weights, task.y_power))
     valid = np.arange(max(1, len(tested)))[None] < len(tested)

@@ -6,11 +6,10 @@ import numpy as np
 
 from foldwise.core.arrays import EPS, Bools, Floats, probe, ratio
 from foldwise.core.engine.products import combine, dots, outside
+from foldwise.core.methods.components import TOLERANCE
 
 BLOCK = 2
 """One vector would see a repeated eigenvalue only once. Two see that it is repeated, which the guard then notices."""
-_ANGLE = 1e-8
-"""An eigenvector has converged when its residual, over the gap to its neighbours, is this small."""
 
 
 def most_steps(count: int, dimension: int) -> int:
@@ -48,7 +47,7 @@ def lanczos_eigenpairs(
             break
         next_check = steps + max(BLOCK, steps // 8)
     vectors = mixtures @ basis[:, :steps]
-    orthonormal = np.abs(vectors @ vectors.mT - np.eye(count)).max(axis=(1, 2)) < _ANGLE
+    orthonormal = np.abs(vectors @ vectors.mT - np.eye(count)).max(axis=(1, 2)) < TOLERANCE
     return np.where((converged & orthonormal)[:, None], values, np.nan), vectors
 
 
@@ -70,9 +69,10 @@ def _extend(block: Floats, basis: Floats) -> Floats:
 
 
 def _ritz(projected: Floats, coupling: Floats, count: int) -> tuple[Floats, Floats, Bools]:
+    """A vector's residual, over the gap to its neighbours, bounds its angle to the true one."""
     values, columns = np.linalg.eigh(np.nan_to_num(projected))
     values, mixtures = values[:, : -count - 1 : -1], np.ascontiguousarray(columns.mT[:, : -count - 1 : -1])
     residuals = np.linalg.norm(mixtures[:, :-1, -BLOCK:] @ coupling, axis=2)
     below = -np.diff(values)
     gaps = np.minimum(below, np.append(below[:, :1], below[:, :-1], axis=1))
-    return values, mixtures, (residuals <= np.maximum(_ANGLE * gaps, EPS * values[:, :1])).all(axis=1)
+    return values, mixtures, (residuals <= np.maximum(TOLERANCE * gaps, EPS * values[:, :1])).all(axis=1)
