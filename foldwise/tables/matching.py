@@ -19,8 +19,19 @@ def with_shared_ids(x: Part, y: Part) -> tuple[Part, Part]:
     distinct = {heading: len(set(y.table.labels(theirs[heading]))) for heading in ours if heading in theirs}
     heading = max(distinct, key=distinct.__getitem__, default="")
     if 3 * distinct.get(heading, 0) < len(y.rows):  # too few values for ids, even of triplicates
-        return x, y
+        return _with_ids_of(y, x), _with_ids_of(x, y)
     return replace(x, ids=ours[heading]), replace(y, ids=theirs[heading])
+
+
+def _with_ids_of(other: Part, part: Part) -> Part:
+    """A column that holds most of the other table's ids is one of ids, whatever its heading and place."""
+    if part.ids is not None or other.ids is None:
+        return part
+    ids = set(other.table.labels(other.ids)) - {""}
+    if {"1", "2"} <= ids:  # Any count of rows, such as the order of runs, would hold these.
+        return part
+    found = (at for at in _possible_ids(part).values() if 2 * len(ids.intersection(part.table.labels(at))) > len(ids))
+    return replace(part, ids=next(found, None))
 
 
 def _possible_ids(part: Part) -> dict[str, int]:

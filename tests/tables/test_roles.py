@@ -151,3 +151,15 @@ def test_without_ids_rows_pair_in_order():
     assert "matched_by_order" in warned(chosen)
     assert "has 3 rows and lab.csv has 2" in refusal(pair, SPECTRA, "fat\n1.5\n2.5\n").message
     assert pair(SPECTRA, "fat,vial\n3.5,9\n2.5,7\n1.5,007\n", id="vial").y[:, 0].tolist() == [1.5, 2.5, 3.5]
+
+
+def test_ids_under_any_heading_are_found_by_their_values():
+    spectra, lab = "850,852,{}\n0.5,0.25,A1\n0.75,1.5,A2\n0.1,2.5,A3\n", "fat,{}\n3.5,A3\n1.5,A1\n2.5,A2\n"
+    for ours, theirs in (("sample", "LIMS"), ("vial", "sample")):
+        assert pair(spectra.format(ours), lab.format(theirs)).y[:, 0].tolist() == [1.5, 2.5, 3.5]
+
+
+def test_an_order_of_runs_is_not_taken_for_ids():
+    chosen = pair("id,850,852\n1,0.5,0.25\n2,0.75,1.5\n3,0.1,2.5\n", "fat,run\n1.5,3\n2.5,1\n3.5,2\n")
+    assert chosen.y[:, 0].tolist() == [1.5, 2.5, 3.5]
+    assert "matched_by_order" in warned(chosen)
