@@ -114,7 +114,7 @@ class Client:
             request = request_from_arguments(method, cvi, ncomp, keywords)
         else:
             x, y, request = from_arguments(x, y, method, cvi, ncomp, keywords)
-        body, headers = npz_body(request.model_dump(mode="json", exclude_unset=True) | as_sent, x=x, y=y)
+        body, headers = _npz_body(request.model_dump(mode="json", exclude_unset=True) | as_sent, x=x, y=y)
         headers["Idempotency-Key"] = idempotency_key or uuid.uuid4().hex
         return Job.model_validate(self.request("POST", "/v1/jobs", content=body, headers=headers), extra="ignore")
 
@@ -156,7 +156,7 @@ class Client:
 
     def jobs(self, status: Status | None = None) -> Iterator[Job]:
         """Newest first. Pages are fetched as they are needed."""
-        for page in self.pages("/v1/jobs", **({"status": status} if status else {})):
+        for page in self._pages("/v1/jobs", **({"status": status} if status else {})):
             yield from JobPage.model_validate(page, extra="ignore").jobs
 
     def cancel(self, job: Job | str) -> Job:
@@ -179,7 +179,7 @@ class Client:
         return Dataset.model_validate(answer, extra="ignore")
 
     def datasets(self) -> Iterator[Dataset]:
-        for page in self.pages("/v1/datasets"):
+        for page in self._pages("/v1/datasets"):
             yield from DatasetPage.model_validate(page, extra="ignore").datasets
 
     def delete_dataset(self, dataset: Dataset | str) -> None:
@@ -194,7 +194,7 @@ class Client:
         return KeptModel.model_validate(self.request("GET", _path("models", model)), extra="ignore")
 
     def models(self) -> Iterator[ModelInfo]:
-        for page in self.pages("/v1/models"):
+        for page in self._pages("/v1/models"):
             yield from ModelPage.model_validate(page, extra="ignore").models
 
     def delete_model(self, model: ModelInfo | str) -> None:
@@ -203,14 +203,14 @@ class Client:
     def predict(self, model: ModelInfo | str, x: Any, *, samples: Any = None, variables: Any = None) -> Any:
         """`foldwise.predict`, by a kept model. x and `samples` may refer to a dataset."""
         if isinstance(x, Mapping):
-            body, headers = npz_body(plain({"x": x, "samples": samples, "variables": variables}))
+            body, headers = _npz_body(plain({"x": x, "samples": samples, "variables": variables}))
         else:
             x, names = new_rows(x, samples, variables)
-            body, headers = npz_body(names.model_dump(exclude_unset=True), x=x)
+            body, headers = _npz_body(names.model_dump(exclude_unset=True), x=x)
         path = f"{_path('models', model)}/predict"
         return revive(self.request("POST", path, repeatable=True, content=body, headers=headers), Prediction)
 
-    def pages(self, path: str, **params: str) -> Iterator[dict[str, Any]]:
+    def _pages(self, path: str, **params: str) -> Iterator[dict[str, Any]]:
         while True:
             yield (page := self.request("GET", path, params=params))
             if not page["next_cursor"]:
@@ -244,7 +244,7 @@ class Client:
             attempt += 1
 
 
-def npz_body(fields: Mapping[str, Any], **arrays: Any) -> tuple[bytes, dict[str, str]]:
+def _npz_body(fields: Mapping[str, Any], **arrays: Any) -> tuple[bytes, dict[str, str]]:
     """The binary form of a request, and its headers."""
     file = io.BytesIO()
     given = {name: array for name, array in arrays.items() if array is not None}

@@ -73,6 +73,13 @@ def server_flags(default_url: str | None = "http://127.0.0.1:8000") -> Callable[
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of a table.")
 
+list_flags = together(
+    click.option("--limit", type=click.IntRange(1), default=20, show_default=True, metavar="N",
+                 help="The most to list."),
+    json_flag,
+    server_flags(),
+)  # fmt: skip
+
 output_flags = together(
     json_flag,
     _output("plot", "Save the error curves as SVG."),

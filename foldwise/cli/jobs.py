@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from foldwise.cli.flags import json_flag, output_flags, server_flags
-from foldwise.cli.terminal import echo_json, echo_rows, progress_bar
+from foldwise.cli.flags import json_flag, list_flags, output_flags, server_flags
+from foldwise.cli.terminal import echo_json, echo_rows, local_time, progress_bar
 
 if TYPE_CHECKING:
     from foldwise.client import Client
@@ -43,16 +43,11 @@ def connect(flags: dict[str, Any]) -> "Client":
 
 @jobs.command("list")
 @click.option("--status", type=_STATUSES, help="Only these jobs.")
-@click.option("--limit", type=click.IntRange(1), default=20, show_default=True, metavar="N", help="The most to list.")
-@json_flag
-@server_flags()
+@list_flags
 def list_jobs(status: Any, limit: int, as_json: bool, **flags: Any) -> None:
     """List jobs, newest first."""
     found = list(islice(connect(flags).jobs(status), limit))
-    if as_json:
-        echo_json([job.model_dump(mode="json") for job in found])
-    else:
-        echo_rows([_FIELDS, *map(_row, found)])
+    echo_json(found) if as_json else echo_rows([_FIELDS, *map(_row, found)])
 
 
 @jobs.command()
@@ -63,7 +58,7 @@ def show(job_id: str, as_json: bool, **flags: Any) -> None:
     """Show a job's status, error and warnings."""
     job = connect(flags).job(job_id)
     if as_json:
-        echo_json(job.model_dump(mode="json"))
+        echo_json(job)
         return
     error = [("error", job.error.message)] if job.error else []
     echo_rows([*zip(_FIELDS, _row(job), strict=True), *error, *[("warning", each.message) for each in job.warnings]])
@@ -108,4 +103,4 @@ _FIELDS = ("id", "status", "progress", "created", "metadata")
 
 def _row(job: "Job") -> tuple[str, ...]:
     metadata = json.dumps(job.metadata, ensure_ascii=False)[:80] if job.metadata else ""
-    return job.id, job.status, f"{job.progress:.0%}", f"{job.created_at.astimezone():%Y-%m-%d %H:%M:%S}", metadata
+    return job.id, job.status, f"{job.progress:.0%}", local_time(job.created_at), metadata

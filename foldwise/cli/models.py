@@ -1,14 +1,15 @@
 """`foldwise models` and `foldwise predict`"""
 
+import json
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from foldwise.cli.flags import INPUT_FILE, Value, json_flag, read_flags, server_flags, x_flags
+from foldwise.cli.flags import INPUT_FILE, Value, json_flag, list_flags, read_flags, server_flags, x_flags
 from foldwise.cli.jobs import connect
-from foldwise.cli.terminal import echo_json, echo_rows, warn
+from foldwise.cli.terminal import echo_json, echo_rows, local_time, warn
 
 if TYPE_CHECKING:
     from foldwise.spec.prediction import ModelInfo
@@ -34,17 +35,15 @@ def models(context: click.Context, /, **_: Any) -> None:
 def keep(job_id: str, ncomp: Any, as_json: bool, **flags: Any) -> None:
     """Keep a job's model, and print its id."""
     kept = connect(flags).keep_model(job_id, ncomp)
-    echo_json(kept.model_dump(mode="json")) if as_json else click.echo(kept.id)
+    echo_json(kept) if as_json else click.echo(kept.id)
 
 
 @models.command("list")
-@click.option("--limit", type=click.IntRange(1), default=20, show_default=True, metavar="N", help="The most to list.")
-@json_flag
-@server_flags()
+@list_flags
 def list_models(limit: int, as_json: bool, **flags: Any) -> None:
     """List models, newest first."""
     found = list(islice(connect(flags).models(), limit))
-    echo_json([each.model_dump(mode="json") for each in found]) if as_json else echo_rows([_FIELDS, *map(_row, found)])
+    echo_json(found) if as_json else echo_rows([_FIELDS, *map(_row, found)])
 
 
 @models.command()
@@ -55,7 +54,7 @@ def show(model_id: str, as_json: bool, **flags: Any) -> None:
     """Show a model. With --json, all of it, in a form that `foldwise predict` takes."""
     kept = connect(flags).model(model_id)
     if as_json:
-        echo_json(kept.model_dump(mode="json"))
+        echo_json(kept)
     else:
         echo_rows([*zip(_FIELDS, _row(kept), strict=True), *[("warning", each.message) for each in kept.warnings]])
 
@@ -73,8 +72,7 @@ def delete(model_ids: tuple[str, ...], **flags: Any) -> None:
 
 def _row(kept: "ModelInfo") -> tuple[str, ...]:
     lists = dict.fromkeys(kept.sizes), kept.responses or [], [_number(error) for error in kept.rmsecv]
-    created = f"{kept.created_at.astimezone():%Y-%m-%d %H:%M:%S}"
-    return kept.id, kept.method, *(", ".join(map(str, values)) for values in lists), created
+    return kept.id, kept.method, *(", ".join(map(str, values)) for values in lists), local_time(kept.created_at)
 
 
 @click.command()
@@ -91,7 +89,7 @@ def predict(model: str, file: Path, **flags: Any) -> None:
     MODEL is a JSON file of a result or a model, which is applied here; or, with --url, the id of a kept model.
     """
     if Path(model).is_file():
-        prediction = _predict_here(Value().convert(f"@{model}", None, None), file, flags)
+        prediction = _predict_here(model, file, flags)
     elif not flags["url"]:
         raise click.UsageError(f"There is no file {model}. For the id of a kept model, give --url.")
     elif flags["ncomp"] is not None:
@@ -105,13 +103,17 @@ def predict(model: str, file: Path, **flags: Any) -> None:
         warn(f"Outside the calibration, and not to be trusted: {outside} of {len(prediction['outside'])} rows.")
 
 
-def _predict_here(source: Any, file: Path, flags: dict[str, Any]) -> dict[str, Any]:
+def _predict_here(model_file: str, file: Path, flags: dict[str, Any]) -> dict[str, Any]:
     from foldwise.cli.sources import Limits, file_choices, read_here
     from foldwise.core.matrices import as_x
     from foldwise.core.predict import apply_model, load_model
     from foldwise.core.result import contiguous
     from foldwise.tables.new_rows import select_new_rows
 
+    try:
+        source = json.loads(Path(model_file).read_bytes())
+    except (ValueError, RecursionError):
+        raise click.UsageError(f"{model_file} is not JSON. Save a model with `foldwise run --json`.") from None
     model = load_model(source, flags["ncomp"])
     chosen = select_new_rows(read_here(file_choices(file, flags), Limits()), model.header["variables"])
     return {**contiguous(apply_model(model, as_x(chosen.x), chosen.request)), "warnings": chosen.reading["warnings"]}

@@ -19,9 +19,11 @@ def show_result(document: Mapping[str, Any], flags: Mapping[str, Any]) -> None:
         echo_json(document if is_structured else [document[name] for name in LIST_OUTPUT])
     else:
         if document["reading"]:
-            echo_reading(document["reading"])
+            _echo_reading(document["reading"])
         if document["summary"]:
             click.echo(as_text(document["summary"]))
+            if document["permutation"]:
+                _echo_permutation(document)
     for notice in document["warnings"]:
         warn(notice["message"])
     if flags["plot"]:
@@ -34,7 +36,14 @@ def show_result(document: Mapping[str, Any], flags: Mapping[str, Any]) -> None:
         flags["report"].write_text(report_html(Result.from_document(document)), encoding="utf-8")
 
 
-def echo_reading(reading: Mapping[str, Any]) -> None:
+def _echo_permutation(document: Mapping[str, Any]) -> None:
+    selection, p = document["selection"], document["permutation"]["p"]
+    sizes = selection["per_response"] if selection["per_response"] is not None else [selection["suggested"]] * len(p)
+    values = ", ".join(f"{row[size - 1]:.3g}" for row, size in zip(p, sizes, strict=True))
+    click.echo(f"\nPermutation test at the suggested size: p = {values}")
+
+
+def _echo_reading(reading: Mapping[str, Any]) -> None:
     rows = []
     for field, part in ((field, reading[field]) for field in FIELDS if field in reading):
         is_named = "names" in part and part["count"] <= 8

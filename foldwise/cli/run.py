@@ -97,7 +97,7 @@ def _run_there(file: Path, flags: dict[str, Any]) -> dict[str, Any] | None:
             arguments = {name: flags[name] for name in ("method", "cvi", "ncomp")}
             job = client.submit(**references, **arguments, **_keywords(flags))
         if flags["no_wait"]:
-            echo_json(job.model_dump(mode="json")) if flags["as_json"] else click.echo(job.id)
+            echo_json(job) if flags["as_json"] else click.echo(job.id)
             return None
         try:
             with progress_bar() as progress:

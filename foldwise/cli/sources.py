@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from foldwise.spec.datasets import Choice, ReadOptions
-from foldwise.spec.errors import from_validation
+from foldwise.spec.errors import parse
 from foldwise.spec.limits import JobLimits
 from foldwise.tables.files import read_file
 from foldwise.tables.selection import Source
@@ -35,7 +34,7 @@ class FileChoice:
 def file_choices(path: Path, flags: Mapping[str, Any]) -> dict[str, FileChoice]:
     """By field: x, and those of y, groups and samples that the flags ask for."""
     given = {name: flags[name] for name in ReadOptions.model_fields}
-    options = _read_options(given)
+    options = parse(ReadOptions, given)
 
     def beside_x(names: Sequence[str]) -> FileChoice:
         return FileChoice(path, options, Choice(table=flags["table"], columns=list(names) or None))
@@ -51,20 +50,11 @@ def file_choices(path: Path, flags: Mapping[str, Any]) -> dict[str, FileChoice]:
         )
         y_path = flags["y_file"] or path
         # The layout of one file says nothing about another's.
-        y_options = _read_options(
-            (given if y_path == path else {}) | dict(each.partition("=")[::2] for each in flags["y_read"])
-        )
-        choices["y"] = FileChoice(y_path, y_options, choice)
+        y_given = (given if y_path == path else {}) | dict(each.partition("=")[::2] for each in flags["y_read"])
+        choices["y"] = FileChoice(y_path, parse(ReadOptions, y_given), choice)
     elif flags.get("y"):
         choices["y"] = beside_x(flags["y"])
     return choices
-
-
-def _read_options(given: Mapping[str, Any]) -> ReadOptions:
-    try:
-        return ReadOptions.model_validate(given)
-    except ValidationError as error:
-        raise from_validation(error) from None
 
 
 def read_here(choices: Mapping[str, FileChoice], limits: JobLimits) -> dict[str, Source]:

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
 from typing import Any
 
 import click
@@ -37,9 +38,14 @@ def warn(message: str) -> None:
 
 
 def echo_json(value: Any) -> None:
+    """`value` may hold arrays and Pydantic models."""
     import orjson
 
-    click.echo(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY))
+    click.echo(orjson.dumps(value, lambda schema: schema.model_dump(mode="json"), orjson.OPT_SERIALIZE_NUMPY))
+
+
+def local_time(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
 
 
 def echo_rows(rows: Sequence[Sequence[object]]) -> None:

@@ -65,6 +65,15 @@ def test_flags_mean_what_the_keywords_do(flags, options):
     np.testing.assert_allclose(document(*FAT, *flags)["rmsecv"], expected.rmsecv)
 
 
+@pytest.mark.parametrize(("flags", "p"), [((), "0.05"), (("--y", "water", "--per-response"), "0.05, 0.05")])
+def test_it_prints_the_permutation_test(flags, p):
+    assert command(*FAT, "--permutations", 19, *flags).stdout.endswith(f"suggested size: p = {p}\n")
+
+
+def test_a_model_that_is_not_json_is_named():
+    assert "tecator.csv is not JSON" in command("predict", FAT[1], FAT[1], exit_code=2).stderr
+
+
 def test_an_earlier_result_gives_its_model(tmp_path):
     earlier = document(*FAT, "--method", "pcr")
     (tmp_path / "result.json").write_text(json.dumps(earlier))
