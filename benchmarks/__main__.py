@@ -1,14 +1,16 @@
-"""The speed table: python -m benchmarks [--others] [--chart FILE] [TEXT ...]. Nothing else should be running."""
+"""The speed table: python -m benchmarks [--all] [--others] [--chart FILE] [TEXT ...]. Nothing else should be running."""
 
 import os
 import platform
+import subprocess
+import sys
 from importlib.metadata import version
 
 import click
 from matplotlib.figure import Figure
 
 from benchmarks.jobs import others, targets
-from benchmarks.speed import AGREEMENT, measure
+from benchmarks.speed import AGREEMENT, factorisation_seconds, measure
 
 
 def milliseconds(seconds):
@@ -36,8 +38,9 @@ def draw(rows, path):
 @click.command(help="Time the jobs whose titles contain every TEXT beside their fastest peer.")
 @click.option("--others", "further", is_flag=True, help="Further shapes, in place of the jobs that have goals.")
 @click.option("--chart", type=click.Path(dir_okay=False), help="Also draw the ratios in this file.")
+@click.option("--all", "everything", is_flag=True, help="Go on to the service, files, decisions and memory.")
 @click.argument("text", nargs=-1)
-def main(further, chart, text):
+def main(further, chart, everything, text):
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "ikpls", "scikit-learn"))
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {versions}\n")
     print("| job | ms | ms, all cores | fastest peer | its ms | ratio | goal | difference |\n" + "|---" * 8 + "|")
@@ -49,8 +52,13 @@ def main(further, chart, text):
         cells = row.title, milliseconds(row.ours), milliseconds(row.all_cores), row.peer, theirs, ratio, row.goal
         print("| " + " | ".join(map(str, cells)) + f" | {row.disagreement:.0e} |", flush=True)
     print("\n\\* Timed on some of the subsets, and scaled. A bold ratio is short of its goal.")
+    if not further and not text:
+        print(f"One QR factorisation of the 5,000 × 200 X takes {milliseconds(factorisation_seconds(5000, 200))} ms.")
     if chart:
         draw(rows, chart)
+    for name in ("service", "files", "decisions", "memory") if everything else ():
+        print(flush=True)
+        subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
     if wrong := [row.title for row in rows if not row.disagreement <= AGREEMENT]:
         raise SystemExit(f"The answers differ by more than {AGREEMENT:g} in: {'; '.join(wrong)}")
 

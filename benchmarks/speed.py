@@ -6,10 +6,11 @@ from time import perf_counter
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.data import spectra
 from benchmarks.peers import peers_for
 
 AGREEMENT = 1e-6
-TRIAL_SECONDS, TIMING_SECONDS = 0.1, 1.0
+TRIAL_SECONDS, TIMING_SECONDS = 0.1, 0.6
 
 
 class EnoughError(Exception):
@@ -42,6 +43,13 @@ def best_of(action, seconds=TIMING_SECONDS):
     return min(times)
 
 
+def factorisation_seconds(rows, variables):
+    """The yardstick for MLR and CLS, whose peers have closed forms too."""
+    x, _ = spectra(rows, variables)
+    with threadpool_limits(1):
+        return best_of(lambda: np.linalg.qr(x))
+
+
 def time_peer(peer, job, tests, budget):
     """Its time for all the subsets, scaled up if the budget ran out first, and its answers so far."""
     answers, stamps = [], []
@@ -67,7 +75,9 @@ def disagreement(job, result, tests, answers):
     pairs = zip(tests, answers, strict=False)
     if len(result.cvi) > 1:
         press = np.array([((found - job.targets[rows]) ** 2).sum(axis=1)[:, 0] for rows, found in pairs])
-        return np.abs(press / result.press[: len(answers)] - 1).max()
+        iterations = result.subsets.iteration - 1
+        codes = result.cvi[iterations, [rows[0] for rows in tests]]
+        return np.abs(press / result.press[iterations * codes.max() + codes - 1][: len(answers)] - 1).max()
     return max(
         (abs(found - result.cvpred[rows].transpose(2, 0, 1)) / job.targets.std(0)).max() for rows, found in pairs
     )
@@ -86,10 +96,6 @@ def measure(job):
     with threadpool_limits(1):
         result, peers = job.run(), peers_for(job)
         tests = ikpls_order(result)
-        if len(result.cvi) > 1:
-            starts = [rows[0] for rows in tests]
-            codes = result.cvi[result.subsets.iteration - 1, starts]
-            result.press = result.press[(result.subsets.iteration - 1) * codes.max() + codes - 1]
         trials = {name: time_peer(peer, job, tests, TRIAL_SECONDS) for name, peer in peers.items()}
         quickest = min(seconds for seconds, _ in trials.values())
         close = [name for name in peers if trials[name][0] < 1.3 * quickest]

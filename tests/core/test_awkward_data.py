@@ -81,3 +81,16 @@ def test_iteration_does_not_miss_a_repeated_eigenvalue(monkeypatch):
     y = x[:, :3] @ [1, 2, 3]
     result = crossval(x, y, "pcr", [-1] * 200 + [-2] * 10, 4, preprocessing=0)
     assert result.rmsecv[0, 2:].max() < 1e-9 * y.std()
+
+
+def test_nipals_on_x_that_is_nearly_all_offset():
+    x, y = spectra(120, 150, 2)
+    options = {"preprocessing": {"x": [], "y": ["autoscale"]}, "check_reg": False}
+    assert_matches_refit(x + 1e6, y, "nip", ["vet", 2], 10, **options)
+
+
+def test_late_components_beside_a_huge_first_one():
+    x, y = spectra(120, 60)
+    x[:, :2] += 1e7
+    options = {"preprocessing": {"x": ["snv"], "y": [], "center": False}, "check_reg": False}
+    assert_matches_refit(x, y + 2e5, "sim", ["vet", 2], 16, **options)

@@ -35,6 +35,11 @@ class RowsBatch(Batch):
         reference = self.calibrates @ self.frame.scatter / self.tests.calibrating[:, None]
         return np.asarray(np.vecdot(reference, reference)[:, None] / (reference @ self.coordinates.T))
 
+    def error(self, strength: Floats, squared: bool) -> Floats:
+        error = super().error(strength, squared)
+        # The pool's sums of squares no longer bound those of a subset that rescales a row by much.
+        return error if self.row_scales is None else np.where(abs(self.row_scales).max(axis=1) < 10, error, np.inf)
+
     @cached_property
     def _scaled_weights(self) -> Floats:
         return self.weights if self.row_scales is None else self.weights * self.row_scales

@@ -43,12 +43,11 @@ def _fit(batch: Operator, ncomp: int, orthogonal: bool) -> Components:
     Rounding puts some of the largest component back into every p, by eps × the squared condition number. Where the
     route is trusted beyond that, NIPALS has to clear it out of s, by keeping the weights w orthonormal.
     """
-    cross = batch.cross()
-    subsets, responses, dimension = cross.shape
+    s = batch.cross()
+    subsets, responses, dimension = s.shape
     if responses == 1:
         # The two give the same model then, so take the cheaper one that is accurate enough.
         orthogonal = not batch.squared
-    s = cross.copy() if orthogonal else cross
     rotations, basis = np.empty((2, subsets, ncomp, dimension))
     weights = None if orthogonal or batch.squared else np.empty_like(basis)
     y_loadings, squares = np.zeros((subsets, ncomp, responses)), np.zeros((subsets, ncomp))
@@ -70,10 +69,12 @@ def _fit(batch: Operator, ncomp: int, orthogonal: bool) -> Components:
         overlap = dots(w, basis[:, :a])
         back = combine(overlap, basis[:, :a]) if orthogonal else combine(overlap * inverse[:, :, :a], rotations[:, :a])
         r = np.subtract(w, back, out=rotations[:, a : a + 1])
+        if weights is not None:  # A second pass takes off what the first one's rounding left.
+            r -= combine(dots(r, basis[:, :a]) * inverse[:, :, :a], rotations[:, :a])
         p = batch.product(r)
         lengths[:, a : a + 1], squares[:, a : a + 1] = np.vecdot(r, r), np.vecdot(r, p)
         inverse[:, 0, a] = ratio(1, squares[:, a])
-        y_loadings[:, a] = np.vecdot(cross, r) * inverse[:, :, a]
+        y_loadings[:, a] = np.vecdot(s, r) * inverse[:, :, a]
         if orthogonal:
             v, drift = _next_basis_vector(p, basis[:, :a], drift, _DRIFT if batch.squared else 0)
             basis[:, a : a + 1] = v
