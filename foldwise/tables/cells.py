@@ -4,8 +4,11 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 from foldwise.spec.datasets import Delimiter, Mark
 from foldwise.spec.errors import InputError, quote
@@ -27,8 +30,6 @@ _ENOUGH_VOTES = 2000
 
 
 def cell_text(cell: object) -> str:
-    if type(cell) is str and cell.isascii():
-        return cell.strip()
     if isinstance(cell, float):
         return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
     return "" if cell is None else unicodedata.normalize("NFC", str(cell)).strip().lstrip("\ufeff")
@@ -99,16 +100,19 @@ def find_notation(texts: Iterable[str], delimiter: Delimiter | None = None) -> N
     return Notation("," if votes[","] > votes["."] else ".")
 
 
-def read_cells(cells: Iterable[object], notation: Notation, *, is_id: bool) -> tuple[list[float], dict[int, str]]:
+def read_cells(
+    cells: Sequence[object], notation: Notation, *, is_id: bool
+) -> tuple[NDArray[np.float64], dict[int, str]]:
     """A column's numbers, with NaN for any other cell, and the text of those other cells (of all cells, for ids)."""
-    values, texts = [], {}
+    values, texts = np.full(len(cells), np.nan), {}
     for row, cell in enumerate(cells):
-        if isinstance(cell, float):
-            values.append(cell)
-            continue
-        text = cell_text(cell)
-        value = None if text[:1].isalpha() else notation.read(text)
-        values.append(math.nan if value is None else value)
-        if text and (is_id or value is None):
-            texts[row] = text
+        if isinstance(cell, str) and cell.isascii() and cell[:1].isalpha():  # A short cut for most ids.
+            texts[row] = cell.strip()
+        elif isinstance(cell, float):
+            values[row] = cell
+        elif text := cell_text(cell):
+            if (value := notation.read(text)) is not None:
+                values[row] = value
+            if is_id or value is None:
+                texts[row] = text
     return values, texts

@@ -38,8 +38,9 @@ def find_columns(table: Table, wanted: Sequence[Label | tuple[float, float]], fi
         return []
     index: dict[tuple[str, str], list[int]] = defaultdict(list)
     for position, column in enumerate(table.columns):
-        bare = re.sub(r"\s*(\(.*\)|\[.*\]|%)$", "", column.heading)
-        keys = [("exact", column.heading), ("exact", f"#{column.position}"), ("folded", fold(column.heading))]
+        folded = fold(column.heading)
+        bare = re.sub(r"\s*(\(.*\)|\[.*\]|%)$", "", folded)
+        keys = [("exact", column.heading), ("exact", f"#{column.position}"), ("folded", folded)]
         for key in [*keys, ("bare", fold(bare)), *([] if column.axis is None else [("axis", str(column.axis))])]:
             index[key].append(position)
 

@@ -86,7 +86,8 @@ def _read_rows(utf8: bytes, lines: list[str], delimiter: Delimiter, read_as: Rea
 
 def _count_lines(utf8: bytes) -> int:
     blocks = np.array_split(np.frombuffer(utf8, np.uint8), len(utf8) // 2**18 + 1)  # thrice as fast as bytes.count
-    return max(int(sum(np.count_nonzero(block == end) for block in blocks)) for end in b"\n\r")
+    counts = (sum(np.count_nonzero(block == end) for block in blocks) for end in b"\n\r" if end in utf8)
+    return int(max(counts, default=0))
 
 
 def _parse(utf8: bytes, start: int, width: int, separator: str, notation: Notation, ids: set[int]) -> pd.DataFrame:

@@ -163,3 +163,8 @@ def test_an_order_of_runs_is_not_taken_for_ids():
     chosen = pair("id,850,852\n1,0.5,0.25\n2,0.75,1.5\n3,0.1,2.5\n", "fat,run\n1.5,3\n2.5,1\n3.5,2\n")
     assert chosen.y[:, 0].tolist() == [1.5, 2.5, 3.5]
     assert "matched_by_order" in warned(chosen)
+
+
+@pytest.mark.parametrize("heading", ["Fat (%):", "Fat\uff08%\uff09"])
+def test_a_unit_is_passed_over_however_it_is_typed(heading):
+    assert take(f"{heading},850,852\n1.5,0.5,0.25\n2.5,0.75,1.5\n", y="fat").y[:, 0].tolist() == [1.5, 2.5]
