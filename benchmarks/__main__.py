@@ -1,4 +1,4 @@
-"""The speed table: python -m benchmarks [--all] [--others] [--chart FILE] [TEXT ...]. Nothing else should be running."""
+"""The speed table: python -m benchmarks --help. Nothing else should be running."""
 
 import os
 import platform

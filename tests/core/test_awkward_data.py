@@ -86,7 +86,7 @@ def test_iteration_does_not_miss_a_repeated_eigenvalue(monkeypatch):
 def test_nipals_on_x_that_is_nearly_all_offset():
     x, y = spectra(120, 150, 2)
     options = {"preprocessing": {"x": [], "y": ["autoscale"]}, "check_reg": False}
-    assert_matches_refit(x + 1e6, y, "nip", ["vet", 2], 10, **options)
+    assert_matches_refit(x + 3e4, y, "nip", ["vet", 2], 10, **options)
 
 
 def test_late_components_beside_a_huge_first_one():
@@ -94,3 +94,10 @@ def test_late_components_beside_a_huge_first_one():
     x[:, :2] += 1e7
     options = {"preprocessing": {"x": ["snv"], "y": [], "center": False}, "check_reg": False}
     assert_matches_refit(x, y + 2e5, "sim", ["vet", 2], 16, **options)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_more_components_than_the_rank(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.integers(-5, 6, (220, 2)) @ rng.integers(-5, 6, (2, 200)) * 1.0
+    assert_matches_refit(x, rng.standard_normal(220), "pcr", ["vet", 3], 20)

@@ -47,11 +47,13 @@ class Block:
 
     @cached_property
     def sums(self) -> Floats:
-        return np.zeros(self.z.shape[1]) if self.centred else self.row_weights @ self.z
+        return self.row_weights @ self.z
 
     @cached_property
     def excess(self) -> float:
-        """How many times its spread the block is in size, in its worst column: 1 once it is centred."""
+        """How many times its spread the block is in size, in its worst column."""
+        if self.centred:
+            return 1.0
         spread = self.squares - self.sums**2 / self.row_weights.sum()
         return float(np.sqrt(ratio(self.squares, np.maximum(spread, EPS * self.squares)).max(initial=1)))
 

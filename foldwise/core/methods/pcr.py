@@ -73,12 +73,21 @@ def _downdated(batch: DiagonalBatch, count: int) -> tuple[Floats, Floats]:
 def leading_eigenpairs(squares: Floats, count: int) -> tuple[Floats, Floats]:
     """Of a stack of symmetric matrices: F × count values, largest first, and F × count × dimension vectors."""
     squares, dimension = np.nan_to_num(squares), squares.shape[1]
-    if dimension <= max(_FULL_SOLVER_UP_TO, 8 * count):
-        values, columns = np.linalg.eigh(squares)
-    else:
-        pairs = [eigh(square, subset_by_index=(dimension - count, dimension - 1)) for square in squares]
-        values, columns = np.array([pair[0] for pair in pairs]), np.array([pair[1] for pair in pairs])
+    partial = _leading_only(squares, count) if dimension > max(_FULL_SOLVER_UP_TO, 8 * count) else None
+    values, columns = partial or np.linalg.eigh(squares)
     return values[:, : -count - 1 : -1], np.ascontiguousarray(columns.mT[:, : -count - 1 : -1])
+
+
+def _leading_only(squares: Floats, count: int) -> tuple[Floats, Floats] | None:
+    """None if the range cuts through a cluster of equal eigenvalues, where LAPACK fails or finds too few."""
+    last = squares.shape[1] - 1
+    try:
+        values, columns = zip(
+            *(eigh(square, subset_by_index=(last + 1 - count, last)) for square in squares), strict=True
+        )
+    except np.linalg.LinAlgError:
+        return None
+    return (np.array(values), np.array(columns)) if all(len(found) == count for found in values) else None
 
 
 def pcr(batch: Batch, ncomp: int) -> Components:
