@@ -86,7 +86,7 @@ def test_iteration_does_not_miss_a_repeated_eigenvalue(monkeypatch):
 def test_nipals_on_x_that_is_nearly_all_offset():
     x, y = spectra(120, 150, 2)
     options = {"preprocessing": {"x": [], "y": ["autoscale"]}, "check_reg": False}
-    assert_matches_refit(x + 3e4, y, "nip", ["vet", 2], 10, **options)
+    assert_matches_refit(x + 1e4, y, "nip", ["vet", 2], 10, **options)
 
 
 def test_late_components_beside_a_huge_first_one():

@@ -5,13 +5,14 @@ Arrays lead with the subset: vectors are F × k × dimension.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from foldwise.core.arrays import EPS, ROUNDING, Bools, Floats, Ints, column_squares, ratio
-from foldwise.core.engine.frame import Block, Frame
+from foldwise.core.engine.frame import Block, Frame, T
 from foldwise.core.engine.products import combine, dots, times
 from foldwise.core.scaling import gains
 
@@ -89,6 +90,10 @@ class Batch(ABC):
     def dimension(self) -> int:
         return int(self.coordinates.shape[1])
 
+    def once(self, name: str, work: Callable[[], T]) -> T:
+        """Work on the pool in these coordinates, which is the same for every batch of the route."""
+        return self.frame.once((name, type(self), self.exact), work)
+
     @cached_property
     def held(self) -> Floats:
         """F × t × dimension: the test rows."""
@@ -132,7 +137,7 @@ class Batch(ABC):
         x = self.frame.x
         sums = -self._held_sums()
         if not x.centred:
-            sums += self.frame.once(("sums", type(self), self.exact), lambda: x.row_weights @ self.coordinates)
+            sums += self.once("sums", lambda: x.row_weights @ self.coordinates)
         return sums
 
     def _held_sums(self) -> Floats:
@@ -142,8 +147,6 @@ class Batch(ABC):
         return self.pool_squares - self._held_squares()
 
     def _held_squares(self) -> Floats:
-        if self.held.shape[1] == 1:
-            return self.held[:, 0] ** 2 * self.dropped
         return column_squares(self.held, self.dropped)
 
     @cached_property
@@ -153,7 +156,8 @@ class Batch(ABC):
             return self._moments(block, mean, self._x_squares())
         # Unscaled, a small column does no harm, so only the sum over all columns is watched.
         whole = self.pool_squares.sum()
-        kept = whole - self._held_squares().sum(axis=1)
+        lengths = self.once("lengths", lambda: np.vecdot(self.coordinates, self.coordinates))
+        kept = whole - np.vecdot(self.dropped, lengths[self.tests.rows])
         if block.centred and self.row_scales is None:
             kept -= self.total_weight[:, 0] * np.vecdot(mean, mean)
         return Moments(mean, None, ~(kept >= _LEAST_KEPT * whole))

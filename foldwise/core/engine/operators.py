@@ -80,7 +80,7 @@ class GramBatch(Batch):
 
     def _raw_cross(self) -> Floats:
         y = self.frame.y
-        pool = self.frame.once((type(self), self.exact), lambda: (y.z.T * y.row_weights) @ self.coordinates)
+        pool = self.once("cross", lambda: (y.z.T * y.row_weights) @ self.coordinates)
         return pool - self._held_cross()
 
     @cached_property
@@ -214,7 +214,7 @@ class WhitenedBatch(RotatedBatch):
 
     @property
     def coordinates(self) -> Floats:
-        return self.frame.once(("whitened", self.exact), lambda: self.frame.x.z @ self.whitener.matrix.T)
+        return self.once("coordinates", lambda: self.frame.x.z @ self.whitener.matrix.T)
 
     @property
     def pool_squares(self) -> Floats:

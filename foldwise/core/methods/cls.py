@@ -38,7 +38,7 @@ def _regress_on_basis(batch: Batch, whitener: Floats) -> tuple[Floats, Floats, F
         squares = column_squares(basis[: batch.frame.y.pool])
         return Frame(batch.frame.x, replace(batch.frame.y, z=basis, power=0, squares=squares))
 
-    own = GramBatch(batch.frame.once("basis", on_basis), batch.tests, batch.exact)
+    own = GramBatch(batch.once("basis", on_basis), batch.tests, batch.exact)
     basis = own.frame.y
     held = basis.z[own.tests.rows]
     gram = basis.gram() - held.mT @ (held * own.dropped[:, :, None])

@@ -51,7 +51,7 @@ def _from_pool_solution(batch: WhitenedBatch) -> tuple[Floats, Floats]:
         residuals *= x.row_weights[:, None]
         return start, residuals, times(residuals.T, batch.coordinates)
 
-    start, residuals, pool = batch.frame.once(("least squares", batch.exact), solve_pool)
+    start, residuals, pool = batch.once("least squares", solve_pool)
     held = residuals[batch.tests.rows].mT * batch.tests.valid[:, None]
     if x.centred:
         return start, pool - combine(batch.lost(held), batch.held)
@@ -75,7 +75,7 @@ def _downdated_solve(batch: WhitenedBatch, gradient: Floats) -> tuple[Floats, Fl
 def _shortest(batch: WhitenedBatch, solution: Floats) -> tuple[Floats, Floats]:
     """When the pool is fitted exactly, each test row takes one direction with it, along which the solution is free."""
     whitener = batch.whitener.matrix
-    metric = batch.frame.once(("metric", batch.exact), lambda: whitener @ whitener.T)
+    metric = batch.once("metric", lambda: whitener @ whitener.T)
     images = times(batch.held, metric)
     unit = (batch.dropped > 0)[:, :, None] * ratio(1, np.sqrt(np.vecdot(images, batch.held)))[:, :, None]
     directions, images = batch.held * unit, images * unit
