@@ -10,8 +10,9 @@ from typing import Any
 
 import click
 
+from foldwise.spec.text import printable
+
 FAILED, BAD_INPUT, UNREACHABLE, INTERRUPTED = 1, 2, 3, 130
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _QUIET_SECONDS = 0.5
 _BAR_STEPS = 1000
 
@@ -24,7 +25,7 @@ class CommandError(click.ClickException):
 
 def as_text(text: str) -> str:
     """With control characters spelled out, so that a name in a file cannot drive the terminal."""
-    visible = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+    visible = "\n".join(map(printable, text.split("\n")))
     encoding = sys.stdout.encoding or "utf-8"
     return visible.encode(encoding, "backslashreplace").decode(encoding)
 

@@ -62,5 +62,7 @@ def check_size(size: Size, limits: JobLimits) -> None:
         ("max_memory_bytes", "cvi", "bytes of memory", size.memory_bytes, fewer),
     ):
         if value > (limit := getattr(limits, name)):
-            message = f"The job comes to {value:,} {what}, above the limit of {limit:,} ({name}); {remedy}."
+            message = (
+                f"The job comes to {value:,} {what}, above the limit of {limit:,} (FOLDWISE_{name.upper()}); {remedy}."
+            )
             raise InputError("limit_exceeded", message, field=field, limit=limit)

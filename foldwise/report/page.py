@@ -15,6 +15,7 @@ from foldwise.report.figures import MOST_DRAWN, figures_of
 from foldwise.report.response import responses_of
 from foldwise.spec.jobs import Job
 from foldwise.spec.options import UNSIZED
+from foldwise.spec.text import printable
 
 _WIDE_INCHES = (2 * PANEL_INCHES[0], 2.7)
 
@@ -42,7 +43,7 @@ def _inline_svg(panel: Panel, title: str, is_wide: bool) -> Markup:
 
 
 def _shown(value: Any) -> Any:
-    return wording.printable(value) if type(value) is str else value
+    return printable(value) if type(value) is str else value
 
 
 _templates = Environment(

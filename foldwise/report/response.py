@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from foldwise.core.arrays import Floats
+from foldwise.core.names import response_names
 from foldwise.core.result import Fields, Result
-from foldwise.report.wording import printable
+from foldwise.spec.text import printable
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,6 @@ class Response:
 
 def responses_of(result: Result) -> list[Response]:
     count, selection = len(result.rmsecv), result.selection
-    names = result.responses or (["x"] if result.method == "pca" else [f"y{column + 1}" for column in range(count)])
+    names = response_names(result.responses, result.method, count)
     sizes = [selection.suggested] * count if selection.per_response is None else selection.per_response
     return [Response(result, column, printable(names[column]), int(sizes[column])) for column in range(count)]

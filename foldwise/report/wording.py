@@ -1,11 +1,11 @@
 """Names and numbers as a reader sees them."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from foldwise.spec.steps import AnyStep, Select
+from foldwise.spec.text import printable
 
 METHOD_NAMES = {
     "sim": "PLS (SIMPLS)",
@@ -23,12 +23,6 @@ _SCHEME_NAMES = {
     "con": "{:,} contiguous blocks",
     "rnd": "{:,} random subsets",
 }
-# Characters that XML forbids, and those that would reverse the text around them.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(name: object) -> str:
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(name))
 
 
 def shortened(name: object, letters: int = 40) -> str:

@@ -1,10 +1,11 @@
 """Preprocessing: the steps, their parameters, and the three ways to write a pair of chains."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from foldwise.spec.base import Count, Natural, Number, Schema, Switch, by_shape, fold_case
+from foldwise.spec.errors import quote
 
 SCALINGS = ("center", "autoscale", "pareto")
 PolynomialOrder = Annotated[Natural, Field(le=10)]
@@ -79,6 +80,10 @@ _ALIASES: dict[str, dict[str, Any]] = {
     "smooth": {"name": "savgol"},
     "derivative": {"name": "savgol", "deriv": 1},
 }
+AnyStep = Plain | Emsc | Savgol | Detrend | Normalize | Select
+_NAMES = sorted(
+    [*_ALIASES, *(name for step in get_args(AnyStep) for name in get_args(step.model_fields["name"].annotation))]
+)
 
 
 def _expand_step(value: Any) -> Any:
@@ -87,11 +92,12 @@ def _expand_step(value: Any) -> Any:
     if not (isinstance(value, dict) and isinstance(value.get("name"), str)):
         return value
     name = fold_case(value["name"])
+    if name not in _NAMES:
+        raise ValueError(f"{quote(name)} is not a step; give one of {', '.join(_NAMES)}")
     alias = _ALIASES.get(name, {"name": name})
     return {**alias, **value, "name": alias["name"]}
 
 
-AnyStep = Plain | Emsc | Savgol | Detrend | Normalize | Select
 Step = Annotated[
     AnyStep, Field(discriminator="name"), BeforeValidator(_expand_step, json_schema_input_type=str | AnyStep)
 ]

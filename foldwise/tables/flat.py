@@ -11,6 +11,7 @@ import numpy as np
 
 from foldwise.core.arrays import AnyArray, Floats, slices
 from foldwise.core.model import Model
+from foldwise.core.names import response_names
 from foldwise.core.result import Result
 from foldwise.spec.errors import InputError
 from foldwise.spec.jobs import TableName
@@ -129,8 +130,7 @@ def _sizes(result: Result) -> AnyArray:
 
 
 def _responses(result: Result) -> AnyArray:
-    unnamed = ["x"] if result.method == "pca" else [f"y{column + 1}" for column in range(len(result.rmsecv))]
-    return _labels(result.responses or unnamed)
+    return _labels(response_names(result.responses, result.method, len(result.rmsecv)))
 
 
 def _labels(names: Sequence[Any]) -> AnyArray:

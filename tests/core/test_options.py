@@ -191,3 +191,8 @@ def test_missing_y_points_to_per_response():
     refusal = refusal_of(X, y)
     assert (refusal.field, refusal.row, refusal.column) == ("y", 4, 1)
     assert "per_response" in refusal.message
+
+
+def test_an_unknown_step_is_answered_with_the_known_ones():
+    with pytest.raises(InputError, match=r"'deriv' is not a step; give one of absorbance, .*derivative"):
+        foldwise.crossval(*base_data(), preprocessing={"x": ["snv", "deriv"]})

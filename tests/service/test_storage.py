@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from foldwise.jobs.items import Items
@@ -12,7 +13,7 @@ from foldwise.spec.settings import Settings
 from tests.servers import Cluster
 from tests.service.jobs import assert_right, refusal, small_job
 
-# Written by foldwise 0.1.0, and never to be made again: small_job() once succeeded, and once queued.
+# Written by foldwise 0.1.0, and never to be made again: small_job() succeeded, queued, as a dataset and as a model.
 FORMAT_1 = Path(__file__).with_name("format1")
 
 
@@ -40,6 +41,15 @@ def test_format_1_is_read_and_a_later_format_is_refused(cluster):
     for job in (done, queued):
         assert_right(api.result(job, fields="press"), small_job())
     assert api.get(done["links"]["result"]).json()["method"] == "sim"
+
+    (dataset,), (model,) = api.get("/v1/datasets").json()["datasets"], api.get("/v1/models").json()["models"]
+    from_file = {"x": {"dataset": dataset["id"]}, "y": {"dataset": dataset["id"], "columns": ["y"]}, "ncomp": 3}
+    result = api.run(from_file)
+    assert_right(result, small_job())
+    assert result["samples"][:2] == ["000", "001"]
+    predicted = api.post(f"/v1/models/{model['id']}/predict", json={"x": small_job()["x"]}).json()["y"]
+    assert np.sqrt(np.mean((np.ravel(predicted) - small_job()["y"]) ** 2)) == pytest.approx(result["rmsec"][0][2])
+
     cluster.redis.hset(f"foldwise:job:{done['id']}", "format", 2)
     refusal(api.get(done["links"]["result"]), 409, "unsupported_format")
 
