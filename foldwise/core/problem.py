@@ -166,9 +166,8 @@ def _ncomp(
 ) -> int:
     fewest, centred = int(splits.calibration_sizes.min()), any(name in POWERS for name in chain.names)
     smallest = splits.name(int(splits.calibration_sizes.argmin()))
-    rows = f"{smallest} has {fewest} calibration row{'s' * (fewest != 1)}{where}" + (
-        ", less 1 for centring" if centred else ""
-    )
+    rows = f"{smallest} has {fewest} calibration row{'s' * (fewest != 1)}{where}"
+    rows += ", less 1 for centring" if centred else ""
     if fewest - centred < 1 or not len(splits.tests):
         cause = rows if len(splits.tests) else f"no row is tested{where}"
         raise InputError("too_few_rows", f"No model can be validated: {cause}. Give more rows.", field="cvi")

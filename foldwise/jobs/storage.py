@@ -137,7 +137,10 @@ class Storage:
         removed = 0
         for path in self.root.glob("*/*.*"):
             record_id, name = path.name.split(".", 1)
-            if self.redis.hexists(record_key(path.parent.name, record_id), FILE_FIELD + name):
+            fields = [FILE_FIELD + name, "status", "token"]
+            owned, status, token = self.redis.hmget(record_key(path.parent.name, record_id), fields)
+            # A running attempt's result may have waited out an outage of Redis, however long, to be committed.
+            if owned or (status == "running" and name.startswith(token)):
                 continue
             with suppress(FileNotFoundError):
                 if earliest < path.stat().st_mtime < latest:

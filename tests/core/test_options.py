@@ -195,4 +195,4 @@ def test_missing_y_points_to_per_response():
 
 def test_an_unknown_step_is_answered_with_the_known_ones():
     with pytest.raises(InputError, match=r"'deriv' is not a step; give one of absorbance, .*derivative"):
-        foldwise.crossval(*base_data(), preprocessing={"x": ["snv", "deriv"]})
+        foldwise.crossval(*spectra(12, 20), preprocessing={"x": ["snv", "deriv"]})

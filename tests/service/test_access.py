@@ -105,6 +105,7 @@ def test_a_body_past_the_limit_is_a_413_whether_or_not_it_declares_its_length(ke
         (LIMITS["max_cells"], {"x": [[1] * 400] * 251}),
         (LIMITS["max_request_bytes"], {"samples": ["a" * 6000] * 20}),
         (LIMITS["max_subsets"], {"cvi": ["rnd", 10, 10**12]}),
+        (LIMITS["max_memory_bytes"], small_job(0, 5000, 20, ncomp=20, cvi=["rnd", 2, 60])),
         (LIMITS["max_result_bytes"], small_job(0, 200, 400, ncomp=20, cvi=["loo"], options={"jackknife": True})),
         (64_000, {"metadata": {"note": "a" * 65_000}}),
         (32, {"metadata": json.loads('{"a":' * 33 + "1" + "}" * 33)}),

@@ -1,6 +1,7 @@
 """What is stored: format 1 stays readable, and kept things belong to their owner."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -68,6 +69,18 @@ def test_items_are_kept_listed_and_deleted_by_their_owner_alone(storage):
             mine.delete(note.id)
         assert file.read() == b"kept"
     assert not list((storage.root / "note").iterdir())
+
+
+def test_a_result_that_waits_to_be_committed_is_no_stray(storage):
+    storage.redis.hset("foldwise:job:waiting", mapping={"status": "running", "token": "current"})
+    storage.redis.set("foldwise:first-use", 0)
+    current, earlier = (storage.path("job", "waiting", f"{token}.result") for token in ("current", "earlier"))
+    current.parent.mkdir(exist_ok=True)
+    for path in (current, earlier):
+        path.touch()
+        os.utime(path, (1, 1))
+    storage.collect_strays()
+    assert (current.exists(), earlier.exists()) == (True, False)
 
 
 def test_an_item_that_cannot_be_written_leaves_nothing(storage):
