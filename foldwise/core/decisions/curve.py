@@ -72,10 +72,14 @@ class Curve:
 def _errors_of_the_mean(task: Task) -> Floats:
     splits = task.splits
     y = task.y - task.y[: splits.pool].mean(axis=0)
-    if task.options.weights is None:
-        held = y[splits.tests] * (splits.tests < splits.pool)[:, None]
-        sums = np.column_stack([np.bincount(splits.subset_of_test, column, len(splits)) for column in held.T])
-        means = ratio(y[: splits.pool].sum(axis=0) - sums, splits.calibration_sizes[:, None])
+    if task.options.weights != "hist":
+        given = task.weights(slice(splits.pool))
+        terms = np.column_stack([np.ones(len(y)), y])
+        terms[splits.pool :] = 0
+        terms[: splits.pool] *= 1 if given is None else given[:, None]
+        held = [np.bincount(splits.subset_of_test, column, len(splits)) for column in terms[splits.tests].T]
+        kept = terms.sum(axis=0) - np.column_stack(held)
+        means = ratio(kept[:, 1:], kept[:, :1])
     else:
         pool = np.arange(splits.pool)
         calibrating = (np.setdiff1d(pool, splits.tested_by(s), assume_unique=True) for s in range(len(splits)))

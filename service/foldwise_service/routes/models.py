@@ -132,7 +132,7 @@ def _check_work(model: Model, rows: int, settings: Settings) -> None:
     """The answer comes at once, without the queue. LWR compares each new row with every calibration row."""
     limit = settings.max_cells // sum(len(fit.y_mean) + (fit.rows if fit.lwr else 1) for fit in model.fits)
     if rows > limit:
-        message = f"x has {rows:,} rows, and this model takes {limit:,} at a time (max_cells); send them in parts."
+        message = f"x has {rows:,} rows, and this model takes {limit:,} at a time (FOLDWISE_MAX_CELLS); send fewer."
         raise InputError("limit_exceeded", message, field="x", limit=limit)
 
 
