@@ -6,12 +6,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import orjson
-from threadpoolctl import threadpool_limits
 
 import foldwise
 from benchmarks.data import shootout, spectra
 from benchmarks.peers import ikpls_fast, ikpls_plain, refit
-from benchmarks.service import ask, connect, encode, medians, run_job, seconds
+from benchmarks.service import ask, connect, encode, medians, print_table, run_job, seconds
 from benchmarks.speed import best_of
 from foldwise.core.engine.lockstep import share_x
 from foldwise.core.outputs import Outputs
@@ -89,16 +88,5 @@ def predict():
             yield f"one spectrum of {x.shape[1]} over HTTP, {name}", f"{taken * 1e3:.1f} ms", "under 10 ms"
 
 
-MEASURES = {measure.__name__: measure for measure in (permutations, share, predict)}
-
-
-def main(names=()):
-    print("| | measured | target |\n|---|---|---|")
-    with threadpool_limits(1):
-        for name in names or MEASURES:
-            for row in MEASURES[name]():
-                print("|", " | ".join(row), "|", flush=True)
-
-
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    print_table((permutations, share, predict), sys.argv[1:])

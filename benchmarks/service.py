@@ -137,16 +137,15 @@ def scaling():
     yield f"two workers against one, jobs of {slow / 4:.1f} s", f"{slow / fast:.2f}x", "at least 1.7x"
 
 
-MEASURES = {measure.__name__: measure for measure in (small, loo, large, scaling)}
-
-
-def main(names=()):
-    print("| through HTTP | measured | target |\n|---|---|---|")
+def print_table(measures, names):
+    """Run the measures that are named, or all, on one thread. Each yields rows of what, measured and target."""
+    by_name = {measure.__name__: measure for measure in measures}
+    print("| | measured | target |\n|---|---|---|")
     with threadpool_limits(1):
-        for name in names or MEASURES:
-            for row in MEASURES[name]():
+        for name in names or by_name:
+            for row in by_name[name]():
                 print("|", " | ".join(row), "|", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    print_table((small, loo, large, scaling), sys.argv[1:])
