@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.core.arrays import Floats, Ints, slices
 from foldwise.core.names import named
 from foldwise.core.scaling import POWERS, centre, gains
-from foldwise.core.steps import FILTERS, ROW_WISE, SCATTER, UnusableRowError, correct_scatter
+from foldwise.core.steps import FILTERS, ROW_WISE, SCATTER, UnusableRowError, correct_scatter, without_baseline
 from foldwise.spec.errors import InputError
 from foldwise.spec.steps import AnyStep, Detrend, Emsc, Savgol, Select
 
@@ -35,7 +35,7 @@ class Rows:
     numbers: Ints
     """Where each stands in the submission."""
     noise: float = 1.0
-    """Rounding error relative to the values, in units of eps. It grows when a filter removes most of the signal."""
+    """Rounding error relative to the values, in units of eps. It grows when a step removes most of the signal."""
     disposable: bool = False
     """Nothing else refers to the values, so they may be overwritten."""
 
@@ -142,8 +142,7 @@ class Chain:
                 x = (x - stage.mean) * (1 if stage.gain is None else stage.gain)
         except UnusableRowError as error:
             raise self._refusal(error, stage, rows) from None
-        growth = _shrinkage(_sampled_squares(rows.values), x) if name in FILTERS else 1
-        return Rows(x, rows.numbers, rows.noise * growth, disposable=True)
+        return Rows(x, rows.numbers, rows.noise * _noise_growth(name, rows.values, x), disposable=True)
 
     def _refusal(self, error: UnusableRowError, stage: Stage, rows: Rows) -> InputError:
         row = int(rows.numbers[error.row])
@@ -161,9 +160,20 @@ def rounding_size(mean: Floats, mean_square: Floats, noise: float) -> Floats:
     return size
 
 
+def _noise_growth(step: str, before: Floats, after: Floats) -> float:
+    """A step that takes off much of each row leaves all its rounding in the rest."""
+    if step == "snv":
+        before = _sample(before)
+        after = without_baseline(before, 0)
+    return _shrinkage(_sampled_squares(before), after) if step in (*FILTERS, "snv") else 1
+
+
+def _sample(values: Floats) -> Floats:
+    return values[:: max(1, len(values) // 64)]
+
+
 def _sampled_squares(values: Floats) -> Floats:
-    sample = values[:: max(1, len(values) // 64)]
-    return np.asarray(np.vecdot(sample, sample))
+    return np.asarray(np.vecdot(_sample(values), _sample(values)))
 
 
 def _shrinkage(before: Floats, values: Floats) -> float:

@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Floats, ratio
 
 _NO_SPREAD = 1e-6
 """A class whose predictions spread over less than this share of the gap is fitted exactly, and has no density."""
 
 
-def automatic_thresholds(fitted: Floats, members: Floats, others: Floats, prior: Floats) -> Floats:
-    """F × Ny × A, from F × A × Ny × rows predictions and F × Ny × rows indicators of who calibrates on each side.
+def automatic_thresholds(fitted: Floats, y: Floats, counts: Floats, prior: Floats) -> Floats:
+    """F × Ny × A, from F × A × Ny × rows predictions and F × Ny × rows classes. Each row calibrates `counts` times.
 
     The threshold is where prior × the members' normal density rises through (1 - prior) × that of the others.
     """
-    (mean_in, variance_in), (mean_out, variance_out) = _moments(fitted, members), _moments(fitted, others)
+    members = np.multiply(y, counts[:, None], order="C")
+    size_in, mean_in, variance_in = _moments(fitted, members)
+    size_out, mean_out, variance_out = _moments(fitted, counts[:, None] - members)
     # With u = prediction - mean_out, twice the log of that ratio is a u² + 2 b u + c.
     gap = mean_in - mean_out
     a, b = 1 / variance_out - 1 / variance_in, gap / variance_in
@@ -23,15 +25,14 @@ def automatic_thresholds(fitted: Floats, members: Floats, others: Floats, prior:
     exists = np.isfinite(rising) & (np.minimum(variance_in, variance_out) > (_NO_SPREAD * gap) ** 2)
     thresholds = mean_out + np.where(exists, rising, gap / 2)
     # A class that the calibration lacks is never predicted, and one that is all of it, always.
-    some_members, some_others = members.any(axis=2, keepdims=True), others.any(axis=2, keepdims=True)
-    return np.where(some_members, np.where(some_others, thresholds.mT, -np.inf), np.inf)
+    return np.where(size_in > 0, np.where(size_out > 0, thresholds, -np.inf), np.inf).mT
 
 
-def _moments(fitted: Floats, indicator: Floats) -> tuple[Floats, Floats]:
-    count = indicator.sum(axis=2)[:, None]
-    mean = np.vecdot(fitted, indicator[:, None]) / count
+def _moments(fitted: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
+    size = counts.sum(axis=2).round()[:, None]
+    mean = np.vecdot(fitted, counts[:, None]) / size
     deviations = fitted - mean[..., None]
-    return mean, np.vecdot(np.square(deviations, out=deviations), indicator[:, None]) / (count - 1)
+    return size, mean, np.vecdot(np.square(deviations, out=deviations), counts[:, None]) * ratio(1, size - 1)
 
 
 def error_rates(predictions: Floats, thresholds: Floats, truth: Floats) -> Floats:

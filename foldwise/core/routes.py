@@ -4,7 +4,14 @@ from dataclasses import dataclass
 
 from foldwise.core.arrays import WORKING_CELLS
 from foldwise.core.engine.batch import Batch
-from foldwise.core.engine.operators import DiagonalBatch, GramBatch, MatrixBatch, RowsBatch, WhitenedBatch
+from foldwise.core.engine.operators import (
+    DiagonalBatch,
+    GramBatch,
+    MatrixBatch,
+    RowsBatch,
+    TriangularBatch,
+    WhitenedBatch,
+)
 from foldwise.core.methods.lanczos import BLOCK, most_steps
 from foldwise.core.methods.pcr import suits_lanczos
 from foldwise.core.methods.registry import Work
@@ -12,9 +19,9 @@ from foldwise.core.methods.registry import Work
 # Seconds on one core. Only their ratios matter.
 _MULTIPLY_ADD = 5e-11
 _STREAMED_CELL = 1.6e-10
-_PACKED_CELL = 7e-10
+_PACKED_CELL = 3e-10
 _CALL = 5e-5
-_EIGH_CUBED = 2e-10
+_EIGH_CUBED = 1.8e-10
 _SVD_CUBED = 4.5e-10
 
 
@@ -29,6 +36,7 @@ ROUTES = {
     "rows": Route(RowsBatch),
     "gram": Route(GramBatch),
     "matrix": Route(MatrixBatch),
+    "triangular": Route(TriangularBatch),
     "diagonal": Route(DiagonalBatch),
     "exact rows": Route(RowsBatch, exact=True),
     "exact diagonal": Route(DiagonalBatch, exact=True),
@@ -54,6 +62,8 @@ class Shape:
     rows_differ: bool
     repeats: int = 1
     """How often the subsets will be fitted, to another y each time."""
+    outside: int = 0
+    """Further rows, which are only ever tested."""
 
 
 def candidates(shape: Shape, careful: bool) -> list[str]:
@@ -66,6 +76,8 @@ def candidates(shape: Shape, careful: bool) -> list[str]:
         names = ["exact rows"] if shape.work == "recurrence" else []
     else:
         names = ["rows"] if shape.rows_differ else ["rows", "gram", "matrix"]
+    if not (careful or shape.scaled) and shape.rows + shape.outside <= 1.5 * shape.width:
+        names.append("triangular")
     if not (shape.scaled or shape.rows_differ):
         names.append("exact diagonal" if careful else "diagonal")
     return names
@@ -95,7 +107,8 @@ def seconds_alone(shape: Shape, careful: bool = False) -> float:
 
 
 def _dimension(name: str, shape: Shape) -> int:
-    return min(shape.rows, shape.width) if ROUTES[name].operator is DiagonalBatch else shape.width
+    own = {DiagonalBatch: min(shape.rows, shape.width), TriangularBatch: shape.rows + shape.outside}
+    return own.get(ROUTES[name].operator, shape.width)
 
 
 def _solver(name: str, shape: Shape) -> str:
@@ -111,11 +124,11 @@ def chunk_size(name: str, shape: Shape, tests: int) -> int:
     dimension, solver, operator = _dimension(name, shape), _solver(name, shape), ROUTES[name].operator
     vectors = {"lanczos": most_steps(shape.ncomp, dimension) // 2, "dense": 2 * dimension}.get(solver, 2 * shape.ncomp)
     cells = (vectors + 3 * shape.responses) * dimension + tests * shape.ncomp * shape.responses
-    cells += shape.rows * (3 + (dimension if solver == "dense" else shape.responses)) if operator is RowsBatch else 0
+    cells += shape.rows * (3 + (dimension if solver == "dense" else shape.responses)) * issubclass(operator, RowsBatch)
     cells += dimension**2 if operator is MatrixBatch else min(tests, dimension) ** 2 if solver == "solve" else 0
-    budget = WORKING_CELLS * (0.75 if solver in ("solve", "cross") else 1.5 if operator is DiagonalBatch else 6)
+    budget = WORKING_CELLS * (0.75 if solver in ("solve", "cross") else 1.5 if operator is DiagonalBatch else 2.5)
     data = shape.rows * shape.width
-    by_tests = max(WORKING_CELLS, 1.25 * data) // (tests * (dimension if operator is not MatrixBatch else 1))
+    by_tests = max(WORKING_CELLS, 1.25 * data) // (tests * (dimension if operator.gathers else 1))
     return max(1, int(min(max(budget, data if operator is MatrixBatch else 0) // cells, by_tests, 1024)))
 
 
@@ -133,9 +146,12 @@ def seconds(name: str, shape: Shape) -> float:
     chunk = min(shape.subsets, chunk_size(name, shape, max(1, round(t))))
     at_once = chunk * (BLOCK if solver == "lanczos" else dimension if solver == "dense" else 1)
     shared_cell = _STREAMED_CELL if at_once == 1 else _MULTIPLY_ADD + _PACKED_CELL / at_once
-    gram, low_rank, each = _MULTIPLY_ADD * n * p * p / 2, 2 * _STREAMED_CELL * t * dimension, 0.0
+    gram, low_rank, each = _MULTIPLY_ADD * n * p * p / 2, 3 * _STREAMED_CELL * t * dimension, 0.0
     if route.operator is RowsBatch:
         setup, product = 0.0, 2 * n * p * shared_cell + 8 * n * _STREAMED_CELL
+    elif route.operator is TriangularBatch:
+        setup = _MULTIPLY_ADD * dimension**2 * (p / 2 + dimension / 3) + 2 * _CALL
+        product = 1.2 * dimension**2 * shared_cell + 8 * n * _STREAMED_CELL
     elif route.operator is GramBatch:
         setup, product = gram, p * p * shared_cell + low_rank
     elif route.operator is MatrixBatch:
@@ -147,7 +163,8 @@ def seconds(name: str, shape: Shape) -> float:
     if solver == "secular":
         each += 60 * a * dimension * _STREAMED_CELL * (t > 0)
     elif solver == "dense":
-        written_out = dimension * product if route.operator is RowsBatch else _MULTIPLY_ADD * t * dimension**2 / 2
+        by_rows = issubclass(route.operator, RowsBatch)
+        written_out = dimension * product if by_rows else _MULTIPLY_ADD * t * dimension**2 / 2
         each += written_out + _EIGH_CUBED * dimension**2 * (dimension + 300)
     else:
         steps = a if solver == "recurrence" else 2 * a + 20

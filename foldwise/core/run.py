@@ -1,6 +1,6 @@
 """Running a job in this process."""
 
-from functools import partial
+from functools import cache, partial
 from time import perf_counter
 from typing import Any
 
@@ -43,6 +43,7 @@ def crossval(
 def run(problem: Problem, progress: Progress | None = None, reading: dict[str, Any] | None = None) -> Result:
     """`progress` is told the share that is done. An exception that it raises stops the run."""
     start = perf_counter()
+    _keep_working_memory()
 
     def report(tasks_done: int, share: float) -> None:
         if progress:
@@ -51,6 +52,15 @@ def run(problem: Problem, progress: Progress | None = None, reading: dict[str, A
     done = [_run_task(problem, task, partial(report, index)) for index, task in enumerate(problem.tasks)]
     parts, reruns = tuple(part for part, _ in done), tuple(found for _, found in done if found)
     return Result(partial(getattr, Outputs(problem, parts, reruns, perf_counter() - start, reading)))
+
+
+@cache
+def _keep_working_memory() -> None:
+    """Once glibc has freed a block this large, it stops handing each batch's arrays back to the system.
+
+    Faulting them in again took up to a quarter of a job's time. See M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def _run_task(problem: Problem, task: Task, progress: Progress) -> tuple[Part, Reruns | None]:

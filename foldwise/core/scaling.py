@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.core.arrays import ROUNDING, AnyArray, Floats, column_squares, ratio
+from foldwise.core.arrays import ROUNDING, AnyArray, Floats, column_squares, ratio, slices
 
 POWERS = {"center": 0.0, "pareto": 0.5, "autoscale": 1.0}
 """Each scaling step divides by the standard deviation to this power."""
@@ -14,8 +14,11 @@ def centre(values: Floats, rows: int, weights: Floats | None, in_place: bool = F
     shares = np.full(rows, 1 / rows) if weights is None else weights / weights.sum()
     total = rows if weights is None else weights.sum()
     mean = shares @ values[:rows]
-    centred = np.subtract(values, mean, out=values if in_place else None)
-    squares = column_squares(centred[:rows], weights)
+    centred, squares = values if in_place else np.empty(values.shape), np.zeros(len(mean))
+    for run in slices(rows, 16 * len(mean)):  # Each run is squared while it is still in the cache.
+        np.subtract(values[run], mean, out=centred[run])
+        squares += column_squares(centred[run], None if weights is None else weights[run])
+    np.subtract(values[rows:], mean, out=centred[rows:])
     if (total * mean**2 > _LARGE_OFFSET**2 * squares).any():
         # The mean's own rounding error is no longer small beside the spread.
         residue = shares @ centred[:rows]

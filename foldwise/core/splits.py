@@ -59,7 +59,8 @@ def build_splits(codes: Ints, known: Bools) -> Splits:
     subsets, tests, iteration = [], [], []
     code: list[int] = []
     for number, vector in enumerate(codes, 1):
-        numbers = np.unique(vector[vector > 0]) if (vector > 0).any() else np.ones(1, np.intp)
+        ordered = np.sort(vector[vector > 0])  # Several times as fast as np.unique, which hashes.
+        numbers = ordered[np.diff(ordered, prepend=0) > 0] if len(ordered) else np.ones(1, np.intp)
         held = np.flatnonzero(vector[pool] > 0)
         everywhere = np.repeat(np.arange(len(numbers)), len(always_tested))
         subsets.append(len(code) + np.append(np.searchsorted(numbers, vector[pool[held]]), everywhere))

@@ -35,11 +35,13 @@ def _polynomials(width: int, order: int) -> Floats:
 
 def without_baseline(x: Floats, order: int) -> Floats:
     basis = _polynomials(x.shape[-1], order)
-    return x - x @ basis @ basis.T
+    baseline = np.dot(x @ basis, basis.T)  # matmul has no BLAS call for an outer product.
+    return np.asarray(np.subtract(x, baseline, out=baseline))
 
 
 def _varying_part(x: Floats, order: int, step: str, noise: float) -> Floats:
-    varying = without_baseline(x, order)
+    # The second pass takes off the first one's rounding, which scaling would raise to a direction of its own.
+    varying = without_baseline(without_baseline(x, order), order)
     _refuse(_lengths(varying) <= ROUNDING * noise * _lengths(x), f"is flat, so {step} cannot scale it")
     return varying
 

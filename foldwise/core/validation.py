@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from foldwise.core.arrays import EPS, Bools, Floats, Ints, ratio, slices
+from foldwise.core.arrays import EPS, Bools, Floats, Ints, ratio
+from foldwise.core.calibration_errors import left_over, unexplained
+from foldwise.core.class_rows import calibration_scores
 from foldwise.core.discriminant import automatic_thresholds
-from foldwise.core.engine.batch import Batch
 from foldwise.core.engine.lockstep import Fitted, SharedX, fit_subsets
 from foldwise.core.methods.components import TOLERANCE, Components
 from foldwise.core.methods.lwr import Points, predict_locally, unit_scores
@@ -75,7 +76,7 @@ def _per_class(task: Task, values: list[float]) -> Floats:
 def _record(task: Task, validation: Validation, fitted: Fitted, advance: Callable[[int], None]) -> Bools:
     """Every subset is written; one that is not accepted will be written again by a more careful route."""
     batch, found, subsets = fitted.batch, fitted.found, fitted.subsets
-    scores = batch.test_scores(found.rotations)
+    scores = batch.test_scores(found.rotations, found.held_scores)
     error = guarded_error(found, scores)
     if found.squares is not None:
         validation.components[subsets] = np.count_nonzero(found.squares, axis=1)
@@ -100,11 +101,9 @@ def _record(task: Task, validation: Validation, fitted: Fitted, advance: Callabl
 
     automatic = task.discriminant and not task.options.threshold
     if automatic and task.method != "lwr":
-        for run in slices(batch.size, 2 * task.ncomp * len(fitted.y)):
-            pool_scores = batch.scores(found.rotations[run], run)
-            for part in slices(len(pool_scores), 4 * task.ncomp * fitted.y.size):
-                which = slice(run.start + part.start, run.start + part.stop)
-                _keep_thresholds(task, validation, fitted, _linear(task, fitted, which, pool_scores[part]), which)
+        for which, fitted_scores, y, counts in calibration_scores(fitted, scores):
+            predictions = _linear(task, fitted, which, fitted_scores)
+            validation.thresholds[subsets[which]] = automatic_thresholds(predictions, y, counts, _prior(task))
     singly = accepted & (~tested | (task.method == "lwr"))
     advance(int((accepted & ~singly).sum()))
     for index in map(int, np.flatnonzero(singly)):
@@ -124,12 +123,8 @@ def guarded_error(found: Components, scores: Floats) -> Floats:
     return np.asarray(np.maximum(found.error * np.sqrt(reach), EPS * reach))
 
 
-def _keep_thresholds(task: Task, validation: Validation, fitted: Fitted, predictions: Floats, which: slice) -> None:
-    calibrates = fitted.batch.calibrates[which, None]
-    members, prior = np.multiply(fitted.y.T, calibrates, order="C"), _per_class(task, task.options.prior or [0.5])
-    validation.thresholds[fitted.subsets[which]] = automatic_thresholds(
-        predictions, members, calibrates - members, prior
-    )
+def _prior(task: Task) -> Floats:
+    return _per_class(task, task.options.prior or [0.5])
 
 
 def _by_size(task: Task, terms: Floats) -> Floats:
@@ -171,12 +166,15 @@ def _record_one(task: Task, validation: Validation, fitted: Fitted, index: int, 
         validation.y_units = batch.y_units[0][index], batch.y_units[1][index]
     with_error = whole and task.options.rmsec
     if task.method == "pca":
-        validation.calibration_squares = _unexplained(batch.in_variables, index, rotations[0]) if with_error else None
+        validation.calibration_squares = unexplained(batch.in_variables, index, rotations[0]) if with_error else None
         return
     if task.method == "lwr":
         predict = _local_predictor(task, fitted, index, batch.in_variables.scores(rotations, one)[0].T)
         if not whole:
             _keep_predictions(task, validation, fitted, predict(batch.tests.rows[index])[None], one)
+    elif with_error and (squares := left_over(fitted, index)) is not None:
+        validation.calibration_squares = squares
+        return
     if not (automatic or with_error):
         return
     if task.method == "lwr":
@@ -184,22 +182,11 @@ def _record_one(task: Task, validation: Validation, fitted: Fitted, index: int, 
     else:
         own = _linear(task, fitted, one, batch.scores(fitted.found.rotations[one], one))[0]
     if automatic:
-        _keep_thresholds(task, validation, fitted, own[None], one)
+        counts = batch.calibrates[one].astype(float)
+        validation.thresholds[subset] = automatic_thresholds(own[None], fitted.y.T[None], counts, _prior(task))[0]
     if with_error:
         own -= fitted.y.T
         validation.calibration_squares = (np.square(own, out=own) @ batch.calibrates[index]).T
-
-
-def _unexplained(batch: Batch, index: int, loadings: Floats) -> Floats:
-    """The last residual is formed and the dropped components added, since total less explained would lose digits."""
-    last, explained = 0.0, np.zeros(len(loadings))
-    for run in slices(batch.frame.x.pool, batch.dimension):
-        residual = batch.preprocessed(index, np.arange(run.start, run.stop))
-        scores = loadings @ residual.T
-        residual -= scores.T @ loadings
-        last += np.vdot(residual, residual)
-        explained += np.vecdot(scores, scores)
-    return np.cumsum(np.append(last, explained[:0:-1]))[None, ::-1]
 
 
 def _local_predictor(task: Task, fitted: Fitted, index: int, scores: Floats) -> Callable[[Ints], Floats]:

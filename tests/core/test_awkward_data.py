@@ -5,7 +5,7 @@ import pytest
 
 from foldwise.core import routes
 from foldwise.core.engine import axes
-from tests.core.agreement import REGRESSIONS, assert_matches_refit, crossval
+from tests.core.agreement import REGRESSIONS, assert_close, assert_matches_refit, crossval, spread
 from tests.core.samples import spectra
 
 
@@ -101,3 +101,48 @@ def test_many_more_components_than_the_rank(seed):
     rng = np.random.default_rng(seed)
     x = rng.integers(-5, 6, (220, 2)) @ rng.integers(-5, 6, (2, 200)) * 1.0
     assert_matches_refit(x, rng.standard_normal(220), "pcr", ["vet", 3], 20)
+
+
+@pytest.mark.parametrize(("rows", "columns", "sizes"), [(30, 3000, range(9, 14)), (60, 400, range(13, 19))])
+@pytest.mark.parametrize("method", ["sim", "nip"])
+def test_copies_of_wide_rows_that_disagree_in_y(method, rows, columns, sizes):
+    """PLS soon has fitted all that x can explain. The rest of y must not get in through the rounding of XX'."""
+    rng = np.random.default_rng(0)
+    x, y = np.tile(rng.standard_normal((rows // 2, columns)), (2, 1)), rng.standard_normal(rows)
+    for ncomp in sizes:
+        assert_matches_refit(x, y, method, ["vet", 10], ncomp, check_reg=False)
+
+
+@pytest.mark.parametrize("method", ["sim", "pcr", "mlr"])
+@pytest.mark.parametrize(("step", "offset"), [("snv", 0), ("snv", 30), ("msc", 30), ("emsc", 0)])
+def test_the_direction_that_a_scatter_correction_removes_stays_empty(method, step, offset):
+    x, y = spectra(40, 5, 2, seed=4214)
+    ncomp = None if method == "mlr" else 5
+    assert_matches_refit(x + offset, y, method, ["loo"], ncomp, preprocessing={"x": [step]}, check_reg=False)
+
+
+@pytest.mark.parametrize(
+    "steps", [["snv"], ["emsc"], ["log10", "emsc"], ["emsc", "snv"], ["snv", "detrend", "autoscale"]], ids=str
+)
+def test_mlr_does_not_fit_the_rounding_of_a_baseline_that_was_taken_off(steps):
+    x, y = spectra(70, 16)
+    last_digit = np.spacing(3000) * (x > x.mean())
+    results = [crossval(x + 3000 + nudge, y, "mlr", preprocessing={"x": steps}) for nudge in (0, last_digit)]
+    assert_close(results[0].cvpred, results[1].cvpred, spread(y), "cvpred")
+
+
+@pytest.mark.parametrize("offset", [1e4, 1e6])
+@pytest.mark.parametrize("method", ["sim", "nip", "pcr"])
+def test_centred_y_beside_a_huge_offset_in_x(method, offset):
+    x, y = spectra(40, 30, 3)
+    assert_matches_refit(
+        x + offset, y, method, ["vet", 4], 8, preprocessing={"x": [], "y": ["center"]}, check_reg=False
+    )
+
+
+@pytest.mark.parametrize("preprocessing", [0, 1])
+def test_components_as_faint_as_the_rounding_of_the_first_covariance(preprocessing):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((40, 40)) * 0.3 ** np.arange(40) @ rng.standard_normal((40, 150))
+    y = x[:, 0] + 3e-6 * rng.standard_normal(40)
+    assert_matches_refit(x, y, "sim", ["vet", 3], 18, preprocessing=preprocessing, check_reg=False)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from foldwise.core import class_rows
 from foldwise.spec.errors import InputError
 from tests.core.agreement import REGRESSIONS, assert_matches_refit, crossval
 from tests.core.samples import spectra
@@ -99,3 +100,30 @@ def test_exact_fit_has_its_threshold_midway(method, ncomp):
     x, labels = overlapping_classes(columns=60)
     automatic, midway = (crossval(x, labels, method, ["vet", 3], ncomp, threshold=given) for given in (None, 0.5))
     assert_array_equal(automatic.misclassed[..., -1], midway.misclassed[..., -1])
+
+
+@pytest.fixture
+def made(monkeypatch):
+    """The stand-ins that the engine has made."""
+    found, stand_ins = [], class_rows.stand_ins
+    monkeypatch.setattr(class_rows, "stand_ins", lambda *given: found.append(stand_ins(*given)) or found[-1])
+    return found
+
+
+@pytest.mark.parametrize("method", ["sim", "pcr", "mlr", "cls"])
+@pytest.mark.parametrize("preprocessing", [0, 1, 2])
+@pytest.mark.parametrize("cvi", [["loo"], ["rnd", 5, 4], [*range(1, 28), -1, 0, -2] * 3], ids=["loo", "rnd", "codes"])
+def test_thresholds_of_tall_data_come_from_stand_ins(method, cvi, preprocessing, made):
+    x, labels = overlapping_classes(90, 4)
+    labels[[5, 40, 41, 77]] = "few"
+    weights = {"weights": [1, 4, 0] * 30} if (method, preprocessing) == ("sim", 2) else {}
+    ncomp = None if method in ("mlr", "cls") else 3
+    assert_matches_refit(x, labels, method, cvi, ncomp, preprocessing=preprocessing, **weights)
+    assert made[0] is not None
+
+
+def test_a_class_that_a_subset_takes_from_its_stand_ins_is_never_predicted(made):
+    x, labels = overlapping_classes(90, 3)
+    cvi = np.where(labels == "oil", 1, np.arange(90) + 2)
+    assert_array_equal(crossval(x, labels, "sim", cvi, 3).misclassed[1, 1], 1)
+    assert made[0] is not None

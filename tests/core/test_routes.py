@@ -135,5 +135,5 @@ def test_forcing_reaches_the_route_and_easy_data_stay_on_it(route, monkeypatch):
     monkeypatch.setattr(
         lockstep, "_attempt", lambda *given, **named: made.append(given[2]) or original(*given, **named)
     )
-    crossval(*spectra(20, 6), "sim" if applies(route, "sim") else "mlr", ["loo"], 3)
+    crossval(*spectra(20, 15), "sim" if applies(route, "sim") else "mlr", ["loo"], 3)
     assert set(made) == {route}

@@ -52,12 +52,16 @@ class _Apart:
     def cross(self) -> Floats:
         return self.batch.cross().reshape(self.batch.size * self.count, -1, self.batch.dimension)
 
-    def product(self, vectors: Floats) -> Floats:
-        return self.batch.product(vectors.reshape(self.batch.size, self.count, -1)).reshape(vectors.shape)
+    def step(self, vectors: Floats) -> tuple[Floats, None]:
+        return self.batch.product(vectors.reshape(self.batch.size, self.count, -1)).reshape(vectors.shape), None
 
     def sizes(self) -> tuple[Floats, Floats]:
         x_sizes, y_sizes = self.batch.sizes()
         return x_sizes.repeat(self.count, axis=0), y_sizes.reshape(self.batch.size * self.count, -1)
+
+    def exposed_y(self) -> Floats | None:
+        squares = self.batch.exposed_y()
+        return None if squares is None else squares.reshape(self.batch.size * self.count, -1)
 
     def error(self, strength: Floats, squared: bool) -> Floats:
         return self.batch.error(strength.reshape(-1, self.count).min(axis=1), squared).repeat(self.count)

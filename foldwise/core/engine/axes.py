@@ -1,16 +1,19 @@
 """A block's principal axes: quickly through the smaller of Z'Z and ZZ', or exactly through the SVD."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import cholesky, eigh
 
 from foldwise.core.arrays import EPS, ROUNDING, Floats, column_squares, ratio, slices
 
 _KERNEL_UP_TO = 1.08
 """ZZ' gives the scores without a further product, so it wins until the rows outnumber the columns by this much."""
+_LIFT = EPS / 6
+"""Of the trace. About as large as the rounding of ZZ'; more would bias the models."""
 _LEAN_FROM = 2048
 """NumPy's eigh needs four more copies of its matrix, and SciPy's one. From this size on, that matters."""
 
@@ -55,11 +58,15 @@ def _most_axes(data: Data) -> int:
     return max(1, min(int(np.count_nonzero(data.row_weights)) - data.centred, data.z.shape[1]))
 
 
+def suits_kernel(data: Data) -> bool:
+    return bool(data.pool <= _KERNEL_UP_TO * data.z.shape[1])
+
+
 def principal_axes(data: Data, exact: bool) -> Axes:
     """The quick way keeps axes that are mere noise; the guard sees to it that no model leans on them."""
     if exact:
         return _orthogonal_scores(data, *_singular(data, np.ones(data.z.shape[1])))
-    if data.pool > _KERNEL_UP_TO * data.z.shape[1]:
+    if not suits_kernel(data):
         values, axes = _eigen(data.gram().copy(), _most_axes(data))
         return Axes(values, data.z @ axes.T, (axes,))
     pool = data.weighted()
@@ -71,6 +78,16 @@ def principal_axes(data: Data, exact: bool) -> Axes:
     mixing = np.multiply(left, ratio(1, np.sqrt(values))[:, None], out=left)
     np.matmul(data.z[direct:] @ pool.T, mixing.T, out=scores[direct:])
     return Axes(values, scores, (mixing, pool))
+
+
+def triangular_rows(z: Floats) -> Floats:
+    """The Cholesky factor of ZZ', lifted by the size of its rounding so that it has one. NaN if that is not enough."""
+    kernel = z @ z.T
+    kernel.flat[:: len(z) + 1] += _LIFT * kernel.trace()
+    try:
+        return np.asarray(cholesky(kernel.T, overwrite_a=True, check_finite=False).T, float)
+    except np.linalg.LinAlgError:
+        return np.full_like(kernel, np.nan)
 
 
 def _orthogonal_scores(data: Data, values: Floats, axes: Floats) -> Axes:
@@ -92,15 +109,21 @@ def _eigen(square: Floats, count: int) -> tuple[Floats, Floats]:
     return np.maximum(-values[:count], -EPS * values[0]), np.asarray(vectors.T[:count], float)
 
 
+def condense(rows_of: Callable[[slice], Floats], count: int, width: int) -> Floats:
+    """At most 1.5 × `width` rows with the same Z'Z as the `count` rows of Z, by QR, a run of rows at a time."""
+    reduced = np.empty((0, width))
+    for run in slices(count, min(width, 2**17 // width)):
+        reduced = np.vstack([reduced, rows_of(run)])
+        reduced = np.asarray(np.linalg.qr(reduced, mode="r")) if len(reduced) > 1.5 * width else reduced
+    return reduced
+
+
 def _singular(data: Data, unit: Floats) -> tuple[Floats, Floats]:
     """Eigenvalues and axes of Z × `unit`, without the axes that rounding alone could have made."""
     width = data.z.shape[1]
     # With the large columns first, Householder steps keep the digits of the small ones.
     order = np.argsort(-data.squares * unit**2, kind="stable")
-    reduced = np.empty((0, width))
-    for rows in slices(data.pool, min(width, 2**17 // width)):
-        reduced = np.vstack([reduced, data.weighted(rows)[:, order] * unit[order]])
-        reduced = np.asarray(np.linalg.qr(reduced, mode="r")) if len(reduced) > 1.5 * width else reduced
+    reduced = condense(lambda rows: data.weighted(rows)[:, order] * unit[order], data.pool, width)
     _, singular, sorted_axes = np.linalg.svd(reduced, full_matrices=False)
     axes = sorted_axes[:, np.argsort(order)]
     data_noise = ROUNDING * np.sqrt(data.row_weights.sum() * (axes**2 @ (data.size * unit) ** 2))

@@ -5,20 +5,21 @@ Arrays lead with the subset: vectors are F × k × dimension.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from foldwise.core.arrays import EPS, ROUNDING, Bools, Floats, Ints, column_squares, ratio
+from foldwise.core.arrays import EPS, ROUNDING, Bools, Floats, Ints, column_squares, ratio, slices
 from foldwise.core.engine.frame import Block, Frame, T
-from foldwise.core.engine.products import combine, dots, times
+from foldwise.core.engine.products import combine, dots, project
 from foldwise.core.scaling import gains
 
 EVERY = slice(None)
 _LEAST_KEPT = 1e-6
 """A subset that keeps less than this share of a sum of squares has lost too many digits to the subtraction."""
+_FEW_HELD_CELLS = 2**13
 
 
 @dataclass(frozen=True)
@@ -38,19 +39,24 @@ class Moments:
     """Of each subset's calibration rows: F × columns."""
 
     mean: Floats
+    squares: Floats
+    """About the mean, if the block is centred; before scaling. Unscaled x has one column, their total."""
     gain: Floats | None
     swamped: Bools
     """F: nearly all of some column's variation lies in the test rows."""
 
 
 class Batch(ABC):
+    gathers = True
+    """Whether all the test rows are taken out at once, which may copy the whole of x."""
+
     def __init__(self, frame: Frame, tests: Tests, exact: bool) -> None:
         self.frame, self.tests, self.exact = frame, tests, exact
         self.size = len(tests.rows)
 
     @abstractmethod
-    def _product(self, vectors: Floats) -> Floats:
-        """`product`, before the subset's column scaling."""
+    def _step(self, vectors: Floats) -> tuple[Floats, Floats | None]:
+        """`step`, before the subset's column scaling."""
 
     @abstractmethod
     def _raw_cross(self) -> Floats:
@@ -60,6 +66,11 @@ class Batch(ABC):
     def squared(self) -> bool:
         """Whether errors grow with the square of the condition number, as they do on all but the exact routes."""
         return not self.exact
+
+    @property
+    def from_kernel(self) -> bool:
+        """Whether the coordinates were found from XX', so that X'Y carries the rounding of a square too."""
+        return False
 
     @property
     def in_variables(self) -> "Batch":
@@ -112,7 +123,7 @@ class Batch(ABC):
     @cached_property
     def calibrates(self) -> Bools:
         """F × all rows."""
-        mask = np.tile(np.arange(len(self.coordinates)) < self.frame.x.pool, (self.size, 1))
+        mask = np.tile(np.arange(len(self.frame.x.z)) < self.frame.x.pool, (self.size, 1))
         mask[np.nonzero(self.tests.valid)[0], self.tests.rows[self.tests.valid]] = False
         return mask
 
@@ -131,7 +142,7 @@ class Batch(ABC):
         spread = squares - self.total_weight * mean**2 if block.centred else squares
         rows = self.tests.calibrating[:, None]
         gain = gains(spread / self.total_weight, block.size, rows, block.power) if block.power else None
-        return Moments(mean, gain, np.asarray(~(spread >= _LEAST_KEPT * block.squares).all(axis=1)))
+        return Moments(mean, spread, gain, np.asarray(~(spread >= _LEAST_KEPT * block.squares).all(axis=1)))
 
     def _x_sums(self) -> Floats:
         x = self.frame.x
@@ -160,7 +171,7 @@ class Batch(ABC):
         kept = whole - np.vecdot(self.dropped, lengths[self.tests.rows])
         if block.centred and self.row_scales is None:
             kept -= self.total_weight[:, 0] * np.vecdot(mean, mean)
-        return Moments(mean, None, ~(kept >= _LEAST_KEPT * whole))
+        return Moments(mean, kept[:, None], None, ~(kept >= _LEAST_KEPT * whole))
 
     @cached_property
     def y(self) -> Moments:
@@ -171,8 +182,15 @@ class Batch(ABC):
     def scaled(self, vectors: Floats) -> Floats:
         return vectors if self.x.gain is None else vectors * self.x.gain[:, None]
 
+    def step(self, vectors: Floats) -> tuple[Floats, Floats | None]:
+        """The product, and the test rows' uncentred scores if they came with it."""
+        product, held_scores = self._step(self.scaled(vectors))
+        if self.x.gain is not None:
+            product *= self.x.gain[:, None]
+        return product, held_scores
+
     def product(self, vectors: Floats) -> Floats:
-        return self.scaled(self._product(self.scaled(vectors)))
+        return self.step(vectors)[0]
 
     def covariance(self) -> Floats:
         """F × dimension × dimension: X'X itself."""
@@ -190,20 +208,41 @@ class Batch(ABC):
         x_gain, y_gain = (np.ones((self.size, 1)) if part.gain is None else part.gain for part in (self.x, self.y))
         return self.pool_squares * x_gain**2, self.frame.y.squares * y_gain**2
 
-    def test_scores(self, vectors: Floats) -> Floats:
-        """F × k × t."""
+    @property
+    def y_squares(self) -> Floats:
+        """F × Ny: the sums of squares of the preprocessed y."""
+        return self.y.squares if self.y.gain is None else self.y.squares * self.y.gain**2
+
+    def exposed_y(self) -> Floats | None:
+        """`y_squares`, if the rounding of XX' reaches X'Y."""
+        return self.y_squares if self.from_kernel else None
+
+    def test_scores(self, vectors: Floats, held_scores: Floats | None = None) -> Floats:
+        """F × k × t. `held_scores`, from `step`, are overwritten."""
         vectors = self.scaled(vectors)
+        scores = self._held_scores(vectors) if held_scores is None else held_scores
         scales = None if self.row_scales is None else np.take_along_axis(self.row_scales, self.tests.rows, axis=1)
-        return self._centred(self._held_scores(vectors), vectors, scales) * self.tests.valid[:, None]
+        return self._centred(scores, vectors, scales) * self.tests.valid[:, None]
 
     def _held_scores(self, vectors: Floats) -> Floats:
-        return dots(vectors, self.held)
+        if self.gathers or self.tests.rows.shape[1] * self.dimension <= _FEW_HELD_CELLS:
+            return dots(vectors, self.held)
+        scores = np.zeros((*vectors.shape[:2], self.tests.rows.shape[1]))
+        for subset, run, rows in self._held_pieces():
+            scores[subset, :, run] = project(vectors[subset], rows)
+        return scores
 
-    def scores(self, vectors: Floats, which: slice) -> Floats:
-        """F × k × all rows, for the vectors of the subsets `which`."""
+    def _held_pieces(self) -> Iterator[tuple[int, slice, Floats]]:
+        """Each subset's test rows, a cache-sized run at a time."""
+        for subset, count in enumerate(self.tests.valid.sum(axis=1)):
+            for run in slices(count, 4 * self.dimension):
+                yield subset, run, self.coordinates.take(self.tests.rows[subset, run], axis=0)
+
+    def scores(self, vectors: Floats, which: slice, rows: Floats | None = None) -> Floats:
+        """F × k × rows, for the vectors of the subsets `which`. By default, of all the frame's rows."""
         vectors = vectors if self.x.gain is None else vectors * self.x.gain[which, None]
         scales = None if self.row_scales is None else self.row_scales[which]
-        return self._centred(times(vectors, self.coordinates.T), vectors, scales, which)
+        return self._centred(project(vectors, self.coordinates if rows is None else rows), vectors, scales, which)
 
     def _centred(self, scores: Floats, vectors: Floats, scales: Floats | None, which: slice = EVERY) -> Floats:
         if scales is not None:

@@ -72,6 +72,7 @@ def shape_of(task: Task) -> routes.Shape:
         scaled=bool(power),
         rows_differ=bool(middle.stages) or task.options.weights == "hist",
         repeats=1 + task.options.permutations,
+        outside=len(splits.used) - splits.pool,
     )
 
 
@@ -100,16 +101,17 @@ def _pool_weights(task: Task) -> Floats | None:
 
 
 def fit_subsets(task: Task, shared: SharedX | None, subsets: Ints, record: Recorder) -> None:
-    shape, everyone, refused = shape_of(task), len(subsets), False
+    shape, everyone, ill_conditioned = shape_of(task), len(subsets), False
     if shared:
         y = build_block(Rows(task.y, task.splits.used), task.splits.pool, shared.block.weights, task.y_power, True)
         frame = Frame(shared.block, y, shared.scatter, task.weights if task.options.weights == "hist" else None)
         for careful in (False, True):
             if len(subsets) and (name := routes.choose(replace(shape, subsets=len(subsets)), careful)):
-                subsets, refused = _fit_together(task, frame, name, shape, subsets, record), True
+                subsets = _fit_together(task, frame, name, shape, subsets, record)
+                ill_conditioned |= 2 * len(subsets) > everyone
     if len(subsets):
-        # Where most subsets were refused, the data are ill-conditioned, and a quick route would only fail again.
-        ladder = routes.ladder(shape, careful=refused and 2 * len(subsets) > everyone)
+        # Where most subsets were refused, a quick route would only fail again.
+        ladder = routes.ladder(shape, careful=ill_conditioned)
         rows = replace(_after_head(task), disposable=False)
         for subset in subsets:
             _fit_alone(task, rows, int(subset), ladder, record)

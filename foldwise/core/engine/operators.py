@@ -1,19 +1,21 @@
 """The ways to multiply every subset's X'X by a vector."""
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
-from foldwise.core.arrays import Floats, ratio, slices
-from foldwise.core.engine.axes import Axes, Whitener
+from foldwise.core.arrays import Floats, Ints, column_squares, ratio
+from foldwise.core.engine.axes import Axes, Whitener, suits_kernel, triangular_rows
 from foldwise.core.engine.batch import EVERY, Batch
 from foldwise.core.engine.frame import Block
-from foldwise.core.engine.products import combine, dots, times
+from foldwise.core.engine.products import combine, dots, project, there_and_back, there_and_back_triangular, times
 
 
 class RowsBatch(Batch):
     """X'(X v) with the test rows weighted zero. Nothing is subtracted, and rows may differ between subsets."""
+
+    gathers = False
 
     @cached_property
     def weights(self) -> Floats:
@@ -33,7 +35,7 @@ class RowsBatch(Batch):
         if self.frame.scatter is None:
             return None
         reference = self.calibrates @ self.frame.scatter / self.tests.calibrating[:, None]
-        return np.asarray(np.vecdot(reference, reference)[:, None] / (reference @ self.coordinates.T))
+        return np.asarray(np.vecdot(reference, reference)[:, None] / (reference @ self.frame.x.z.T))
 
     def error(self, strength: Floats, squared: bool) -> Floats:
         error = super().error(strength, squared)
@@ -43,6 +45,10 @@ class RowsBatch(Batch):
     @cached_property
     def _scaled_weights(self) -> Floats:
         return self.weights if self.row_scales is None else self.weights * self.row_scales
+
+    @cached_property
+    def _product_weights(self) -> Floats:
+        return self.weights if self.row_scales is None else self._scaled_weights * self.row_scales
 
     def _sums(self, block: Block, held: Floats) -> Floats:
         return self.weights @ block.z
@@ -54,34 +60,63 @@ class RowsBatch(Batch):
         return self._scaled_weights @ self.coordinates
 
     def _x_squares(self) -> Floats:
-        return (self._scaled_weights * (1 if self.row_scales is None else self.row_scales)) @ self.frame.x.z_squared
+        return self._product_weights @ self.frame.x.z_squared
 
     def _raw_cross(self) -> Floats:
         return times(self._scaled_weights[:, None] * self.frame.y.z.T, self.coordinates)
 
-    def _product(self, vectors: Floats) -> Floats:
-        scores = times(vectors, self.coordinates.T)
-        if self.row_scales is not None:
-            scores *= self.row_scales[:, None]
+    @cached_property
+    def _test_places(self) -> Ints:
+        return (self.tests.rows + len(self.frame.x.z) * np.arange(self.size)[:, None])[:, None]
+
+    def _step(self, vectors: Floats) -> tuple[Floats, Floats | None]:
+        multiply = there_and_back_triangular if self.from_kernel else there_and_back
+        scores, product = multiply(vectors, self.coordinates, self._product_weights)
         if self.frame.x.centred:
-            scores -= dots(scores, self.weights[:, None]) / self.total_weight[:, None]
-        scores *= self._scaled_weights[:, None]
-        return times(scores, self.coordinates)
+            product -= dots(scores, self._scaled_weights[:, None]) * self.x.mean[:, None]
+        return product, scores.take(self._test_places) if scores.shape[1] == 1 else None
+
+
+class TriangularBatch(RowsBatch):
+    """The rows of L, where L L' = X X'. They have the same lengths and angles as those of X, and half are zeros."""
+
+    from_kernel = True
+
+    @cached_property
+    def in_variables(self) -> Batch:
+        return RowsBatch(self.frame, self.tests, self.exact)
+
+    @property
+    def coordinates(self) -> Floats:
+        return self.once("coordinates", lambda: triangular_rows(self.frame.x.z))
+
+    @property
+    def pool_squares(self) -> Floats:
+        return self.once("squares", lambda: column_squares(self.coordinates, self.frame.x.row_weights))
+
+    def to_variables(self, vectors: Floats, which: slice = EVERY) -> Floats:
+        flat = vectors.reshape(-1, self.dimension).T
+        mixtures = solve_triangular(self.coordinates, flat, trans="T", lower=True, check_finite=False)
+        return (mixtures.T @ self.frame.x.z).reshape(*vectors.shape[:-1], -1)
+
+    def error(self, strength: Floats, squared: bool) -> Floats:
+        # The rounding of XX' is relative to all the rows, whatever their weights, and the lift adds as much again.
+        everything = self.once("everything", lambda: np.vdot(self.coordinates, self.coordinates))
+        return np.asarray(super().error(strength, squared) * 2 * everything / self.pool_squares.sum())
 
 
 class GramBatch(Batch):
     """The pool's X'X times v, less the low-rank term of the test rows."""
 
     def _pool_product(self, vectors: Floats) -> Floats:
-        return times(vectors, self.frame.x.gram())
+        return project(vectors, self.frame.x.gram())
 
     def _pool_gram(self) -> Floats:
         return self.frame.x.gram()
 
     def _raw_cross(self) -> Floats:
-        y = self.frame.y
-        pool = self.once("cross", lambda: (y.z.T * y.row_weights) @ self.coordinates)
-        return pool - self._held_cross()
+        y, held = self.frame.y, self._held_cross()
+        return self.once("cross", lambda: (y.z.T * y.row_weights) @ self.coordinates) - held
 
     @cached_property
     def _held_y(self) -> Floats:
@@ -103,16 +138,10 @@ class GramBatch(Batch):
     def _shares(self) -> Floats:
         return (self.dropped / self.total_weight)[:, None]
 
-    def _product(self, vectors: Floats) -> Floats:
-        product = self._pool_product(vectors)
-        product -= combine(self.lost(dots(vectors, self.held)), self.held)
-        return product
-
-    def _held_pieces(self) -> Iterator[tuple[int, slice, Floats]]:
-        """Each subset's test rows, a cache-sized run at a time."""
-        for subset, count in enumerate(self.tests.valid.sum(axis=1)):
-            for run in slices(count, 4 * self.dimension):
-                yield subset, run, self.coordinates.take(self.tests.rows[subset, run], axis=0)
+    def _step(self, vectors: Floats) -> tuple[Floats, Floats | None]:
+        product, scores = self._pool_product(vectors), dots(vectors, self.held)
+        product -= combine(self.lost(scores), self.held)
+        return product, scores
 
     @cached_property
     def _held_products(self) -> tuple[Floats, Floats]:
@@ -126,7 +155,9 @@ class GramBatch(Batch):
                 rows *= np.sqrt(self.dropped[subset, run, None])
             grams[subset] += rows.T @ rows
         if self.coordinates is x.z and (np.bincount(self.tests.rows[self.tests.valid], minlength=x.pool) == 1).all():
+            # The test rows make up the pool, which then needs no pass of its own.
             x.gram(known=grams.sum(axis=0))
+            self.once("cross", lambda: crosses[:, 1:].sum(axis=0))
         return grams, crosses
 
     def covariance(self) -> Floats:
@@ -141,10 +172,9 @@ class GramBatch(Batch):
 
 
 class MatrixBatch(GramBatch):
-    """Each subset's X'X written out: cheaper than its test rows when those outnumber the variables.
+    """Each subset's X'X written out: cheaper than its test rows when those outnumber the variables."""
 
-    The test rows are never gathered all at once, which would copy the whole of x.
-    """
+    gathers = False
 
     @cached_property
     def _matrices(self) -> Floats:
@@ -153,8 +183,8 @@ class MatrixBatch(GramBatch):
     def covariance(self) -> Floats:
         return self._matrices
 
-    def product(self, vectors: Floats) -> Floats:
-        return combine(vectors, self._matrices)
+    def step(self, vectors: Floats) -> tuple[Floats, None]:
+        return combine(vectors, self._matrices), None
 
     def _held_sums(self) -> Floats:
         return self._held_products[1][:, 0]
@@ -164,12 +194,6 @@ class MatrixBatch(GramBatch):
 
     def _held_squares(self) -> Floats:
         return np.diagonal(self._held_products[0], axis1=1, axis2=2)
-
-    def _held_scores(self, vectors: Floats) -> Floats:
-        scores = np.zeros((*vectors.shape[:2], self.tests.rows.shape[1]))
-        for subset, run, rows in self._held_pieces():
-            scores[subset, :, run] = times(vectors[subset], rows.T)
-        return scores
 
 
 class RotatedBatch(GramBatch):
@@ -192,6 +216,10 @@ class DiagonalBatch(RotatedBatch):
     @cached_property
     def axes(self) -> Axes:
         return self.frame.x.axes(self.exact)
+
+    @property
+    def from_kernel(self) -> bool:
+        return not self.exact and suits_kernel(self.frame.x)
 
     @property
     def coordinates(self) -> Floats:

@@ -22,3 +22,5 @@ class Components:
     """F: an estimate of the relative rounding error."""
     deficient: bool = False
     """A least-squares problem had many solutions."""
+    held_scores: Floats | None = None
+    """F × K × t, for `Batch.test_scores`, if the products gave them on the way."""

@@ -125,11 +125,14 @@ class Stack:
     def cross(self) -> Floats:
         return combine(self.y.mT, self.x)
 
-    def product(self, vectors: Floats) -> Floats:
-        return vectors @ self.x.mT @ self.x
+    def step(self, vectors: Floats) -> tuple[Floats, None]:
+        return vectors @ self.x.mT @ self.x, None
 
     def sizes(self) -> tuple[Floats, Floats]:
         return column_squares(self.x), column_squares(self.y)
+
+    def exposed_y(self) -> None:
+        return None
 
     def error(self, strength: Floats, squared: bool) -> Floats:
         condition = column_squares(self.x).sum(axis=1) / strength
@@ -152,7 +155,8 @@ def _on_axes(stack: Stack, new: Floats, size: int, predictions: Floats, error: F
 
 
 def _regress(stack: Stack, new: Floats, size: int) -> Floats:
-    normal = stack.x.mT @ stack.x
+    # Of a copy, since NumPy would otherwise call BLAS's symmetric product, which is slow for small matrices.
+    normal = stack.x.mT @ stack.x.copy("K")
     total = np.trace(normal, axis1=1, axis2=2)
     unit = ratio(1, total)[:, None, None]
     solved, growth = guarded_solve(normal * unit, new * unit)

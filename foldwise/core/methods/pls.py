@@ -15,8 +15,8 @@ from foldwise.core.methods.components import Components
 
 _NOTHING_LEFT = 16 * EPS
 """A covariance this small, relative to the lengths of its two columns, is rounding error."""
-_DRIFT = 1e-13
-"""A basis that is orthogonal to this degree changes the model by far less than a Gram matrix does."""
+_DRIFT, _STALE = 1e-13, 1e-12
+"""The basis, and s to it, need be orthogonal only to these degrees: a Gram matrix changes the model by more."""
 _MANY, _SMALL, _ROUNDS, _RANK_ONE = 32, 6, 5, 1e-8
 
 
@@ -24,8 +24,9 @@ class Operator(Protocol):
     @property
     def squared(self) -> bool: ...
     def cross(self) -> Floats: ...
-    def product(self, vectors: Floats) -> Floats: ...
+    def step(self, vectors: Floats) -> tuple[Floats, Floats | None]: ...
     def sizes(self) -> tuple[Floats, Floats]: ...
+    def exposed_y(self) -> Floats | None: ...
     def error(self, strength: Floats, squared: bool) -> Floats: ...
 
 
@@ -38,26 +39,37 @@ def nipals(batch: Operator, ncomp: int) -> Components:
 
 
 def _fit(batch: Operator, ncomp: int, orthogonal: bool) -> Components:
-    """Both keep r perpendicular to the earlier p. SIMPLS projects it orthogonally, NIPALS along the earlier r.
+    """Both keep r perpendicular to the earlier p. SIMPLS projects s orthogonally, NIPALS w along the earlier r.
 
     Rounding puts some of the largest component back into every p, by eps × the squared condition number. Where the
-    route is trusted beyond that, NIPALS has to clear it out of s, by keeping the weights w orthonormal.
+    route is trusted beyond that, NIPALS has to clear it out of p, and out of s by keeping the weights w orthonormal.
     """
     s = batch.cross()
     subsets, responses, dimension = s.shape
     if responses == 1:
         # The two give the same model then, so take the cheaper one that is accurate enough.
         orthogonal = not batch.squared
-    rotations, basis = np.empty((2, subsets, ncomp, dimension))
+    # Each component's vectors lie together in memory, which makes one long loop of every elementwise step.
+    rotations, basis = np.empty((2, ncomp, subsets, dimension)).swapaxes(1, 2)
+    s = np.ascontiguousarray(s.swapaxes(0, 1)).swapaxes(0, 1)
     weights = None if orthogonal or batch.squared else np.empty_like(basis)
     y_loadings, squares = np.zeros((subsets, ncomp, responses)), np.zeros((subsets, ncomp))
-    lengths, inverse = np.zeros((subsets, ncomp)), np.zeros((subsets, 1, ncomp))
+    inverse, lengths = np.zeros((subsets, 1, ncomp)), np.zeros((subsets, ncomp))
     x_sizes, y_sizes = batch.sizes()
-    spent, drift = np.zeros(subsets, bool), EPS
+    spent, drift, stale = np.zeros(subsets, bool), EPS, np.zeros(subsets)
+    held_scores: list[Floats] = []
     floor = _NOTHING_LEFT**2 * y_sizes * x_sizes.sum(axis=1, keepdims=True)
 
     for a in range(ncomp):
-        w, left = _dominant(s)
+        square = dots(s, s) if responses <= dimension else None
+        left = np.vecdot(s, s) if square is None else square.diagonal(axis1=1, axis2=2)
+        if orthogonal:
+            # Each deflation leaves a trace of the basis in s, which matters only once s has shrunk.
+            size = np.sqrt(left.sum(axis=1))
+            if (stale > _STALE * batch.squared * size).any():
+                s -= combine(dots(s, basis[:, :a]), basis[:, :a])
+                stale[:] = 0
+        w, r = _dominant(s, square), rotations[:, a : a + 1]
         if a == dimension or (left <= floor).any():
             spent |= _nothing_left(s, x_sizes, y_sizes)
             if a == dimension or spent.all():
@@ -66,34 +78,65 @@ def _fit(batch: Operator, ncomp: int, orthogonal: bool) -> Components:
             w[spent] = 0
         if weights is not None:
             w = weights[:, a : a + 1] = _unit(outside(outside(w, weights[:, :a]), weights[:, :a]))
-        overlap = dots(w, basis[:, :a])
-        back = combine(overlap, basis[:, :a]) if orthogonal else combine(overlap * inverse[:, :, :a], rotations[:, :a])
-        r = np.subtract(w, back, out=rotations[:, a : a + 1])
+        if orthogonal:
+            r[:] = w
+        else:
+            np.subtract(w, combine(dots(w, basis[:, :a]) * inverse[:, :, :a], rotations[:, :a]), out=r)
         if weights is not None:  # A second pass takes off what the first one's rounding left.
             r -= combine(dots(r, basis[:, :a]) * inverse[:, :, :a], rotations[:, :a])
-        p = batch.product(r)
+        p, held = batch.step(r)
+        held_scores += [] if held is None else [held]
+        if weights is not None:
+            p -= combine(dots(p, rotations[:, :a]) * inverse[:, :, :a], basis[:, :a])
         lengths[:, a : a + 1], squares[:, a : a + 1] = np.vecdot(r, r), np.vecdot(r, p)
         inverse[:, 0, a] = ratio(1, squares[:, a])
         y_loadings[:, a] = np.vecdot(s, r) * inverse[:, :, a]
         if orthogonal:
-            v, drift = _next_basis_vector(p, basis[:, :a], drift, _DRIFT if batch.squared else 0)
+            v, drift = _next_basis_vector(p, basis[:, :a], drift, _DRIFT * batch.squared)
             basis[:, a : a + 1] = v
-            s -= dots(s, v) * v
+            _deflate(s, np.vecdot(s, v), v)
+            stale += drift * size
         else:
             basis[:, a : a + 1] = p
-            s -= np.multiply(y_loadings[:, a, :, None], p, out=p if responses == 1 else None)
+            _deflate(s, y_loadings[:, a], p)
             if weights is not None:
                 s[:] = outside(s, weights[:, : a + 1])
 
-    strength = np.where(lengths == 0, np.inf, squares / lengths).min(axis=1)
-    return Components(rotations, y_loadings, squares, batch.error(strength, batch.squared))
+    strength = np.where(lengths == 0, np.inf, squares / lengths)
+    if (exposed := batch.exposed_y()) is not None:
+        strength /= _leak(y_loadings, squares, exposed)
+    if not batch.squared:
+        # What was too faint to tell from rounding may still be real, and is that many times the rounding.
+        strength[spent] /= (_NOTHING_LEFT / EPS) ** 2 * dimension
+    held = np.concatenate(held_scores, axis=1) if len(held_scores) == ncomp else None
+    error = batch.error(strength.min(axis=1), batch.squared)
+    return Components(rotations, y_loadings, squares, error, held_scores=held)
+
+
+def _deflate(s: Floats, amounts: Floats, vectors: Floats) -> None:
+    s -= np.multiply(amounts[:, :, None], vectors, out=vectors if s.shape[1] == 1 else np.empty_like(s))
+
+
+def _leak(y_loadings: Floats, squares: Floats, y_squares: Floats) -> Floats:
+    """F × A: how many times more a component suffers from the rounding of XX' than from that of X'X.
+
+    That rounding lets some of the y that x cannot explain, such as the disagreement of replicates, pass for covariance.
+    """
+    explained = y_loadings**2 * squares[:, :, None]
+    left = np.maximum(y_squares[:, None] - explained.cumsum(axis=1), 0)
+    share = (left * ratio(1, y_squares)[:, None]).max(axis=2)
+    return np.asarray(np.sqrt(share * ratio(left.sum(axis=2), explained.sum(axis=2))).clip(min=1))
 
 
 def _next_basis_vector(p: Floats, basis: Floats, drift: float, allowed: float) -> tuple[Floats, float]:
     """One pass multiplies the basis's loss of orthogonality, `drift`, by how much of p it removes. Two restore it."""
     v = outside(p, basis)
-    grown = drift * np.sqrt(np.fmax.reduce(np.vecdot(p, p) / np.vecdot(v, v), axis=None))
-    return (_unit(v), grown) if grown < allowed else (_unit(outside(v, basis)), drift)
+    kept = np.vecdot(v, v)
+    grown = drift * np.sqrt(np.fmax.reduce(np.vecdot(p, p) / kept, axis=None))
+    if not grown < allowed:
+        return _unit(outside(v, basis)), drift
+    v *= ratio(1, np.sqrt(kept))[:, :, None]
+    return v, grown
 
 
 def _unit(vectors: Floats) -> Floats:
@@ -101,14 +144,11 @@ def _unit(vectors: Floats) -> Floats:
     return vectors
 
 
-def _dominant(s: Floats) -> tuple[Floats, Floats]:
-    """The leading right singular vector of each s, at any length, and the squared length of each row of s."""
-    if s.shape[1] == 1:
-        return s, np.vecdot(s, s)
-    if s.shape[1] > s.shape[2]:
-        return _leading_vector(dots(s.mT, s.mT))[:, None], np.vecdot(s, s)
-    square = dots(s, s)
-    return _leading_vector(square)[:, None] @ s, np.diagonal(square, axis1=1, axis2=2)
+def _dominant(s: Floats, square: Floats | None) -> Floats:
+    """The leading right singular vector of each s, at any length. `square` is s s', unless s's is the smaller."""
+    if square is None:
+        return _leading_vector(dots(s.mT, s.mT))[:, None]
+    return s if s.shape[1] == 1 else _leading_vector(square)[:, None] @ s
 
 
 def _leading_vector(squares: Floats) -> Floats:
