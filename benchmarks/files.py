@@ -13,6 +13,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import foldwise
+from benchmarks.jobs import outputs
 from benchmarks.service import medians, seconds, spectra
 from foldwise.spec.datasets import Choice
 from foldwise.tables.files import read_file
@@ -68,8 +69,8 @@ def client():
     with serving() as server, foldwise.Client(server.url) as remote, threadpool_limits(1):
         np.testing.assert_allclose(remote.crossval(*arguments).rmsecv, foldwise.crossval(*arguments).rmsecv)
         actions = [
-            lambda: remote.crossval(*arguments),
-            lambda: foldwise.crossval(*arguments),
+            lambda: outputs(remote.crossval(*arguments)),
+            lambda: outputs(foldwise.crossval(*arguments)),
             lambda: foldwise.crossval(*arguments).document(),
         ]
         there, here, whole = medians(actions, 21)

@@ -61,13 +61,15 @@ class Job:
         return () if self.autoscaled else self.options.get("preprocessing", {}).get("x", ())
 
     def run(self):
-        """foldwise with its defaults, through to all the outputs of crossval."""
-        result = foldwise.crossval(
-            self.x, self.y, self.method, self.cvi, self.ncomp, weights=self.weights, **self.options
-        )
-        for name in OUTPUTS:
-            getattr(result, name)
-        return result
+        arguments = self.x, self.y, self.method, self.cvi, self.ncomp
+        return outputs(foldwise.crossval(*arguments, weights=self.weights, **self.options))
+
+
+def outputs(result):
+    """Read all the outputs of crossval, since a result works out, or parses, each field when it is first read."""
+    for name in OUTPUTS:
+        getattr(result, name)
+    return result
 
 
 def simulated(rows, variables, responses=1):

@@ -12,6 +12,7 @@ from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
+import msgspec
 import numpy as np
 import orjson
 from pydantic_core import to_json
@@ -22,12 +23,13 @@ from foldwise.core.result import Result, revive
 from foldwise.spec.datasets import Dataset, DatasetPage
 from foldwise.spec.errors import InputError
 from foldwise.spec.jobs import FINAL, Job, JobPage, Status
-from foldwise.spec.options import Options
 from foldwise.spec.prediction import KeptModel, ModelInfo, ModelPage, Prediction
 from foldwise.spec.request import plain, request_from_arguments
 from foldwise.spec.result import ResultDocument
 
 Progress = Callable[[float], object]
+Parser = Callable[[bytes], Any]
+_split_fields = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw]).decode
 _WORTH_RETRYING = (429, 502, 503, 504)
 _TRIES_OF_A_NEW_ADDRESS = 3
 _POLL_SECONDS, _WAIT_SECONDS = 1, 30
@@ -120,17 +122,25 @@ class Client:
 
     def result(self, job: Job | str, *, progress: Progress | None = None) -> Any:
         """Wait for a job, and give what `foldwise.crossval` would."""
-        document = self.document(job, progress=progress)
-        return Result.from_document(document).as_requested(Options.model_validate(document["provenance"]["options"]))
+        fields = self._result_fields(job, progress)
+
+        def read(name: str) -> Any:
+            return msgspec.json.decode(fields.get(name, b"null"))
+
+        return Result(read).as_requested(read("provenance")["options"]["structureoutput"])
 
     def document(self, job: Job | str, *, progress: Progress | None = None) -> dict[str, Any]:
         """Wait for a job, and give its whole result as parsed JSON."""
+        return {name: msgspec.json.decode(text) for name, text in self._result_fields(job, progress).items()}
+
+    def _result_fields(self, job: Job | str, progress: Progress | None) -> dict[str, msgspec.Raw]:
+        """Each field's JSON. As in process, a field that is never read then costs next to nothing."""
         if progress:
             self.wait(job, progress=progress)
         path = f"{_path('jobs', job)}/result"
         while True:
             try:
-                answer = self.request("GET", path, headers={"Prefer": f"wait={_WAIT_SECONDS}"})
+                answer = self.request("GET", path, parse=_split_fields, headers={"Prefer": f"wait={_WAIT_SECONDS}"})
                 break
             except ServiceError as error:
                 if error.code == "job_failed" and (fault := self.job(job).error) and fault.field:
@@ -138,7 +148,8 @@ class Client:
                 if error.code != "job_not_finished":
                     raise
         if isinstance(answer, list):
-            answer = self.request("GET", path, params={"fields": ",".join(ResultDocument.model_fields)})
+            every_field = {"fields": ",".join(ResultDocument.model_fields)}
+            answer = self.request("GET", path, parse=_split_fields, params=every_field)
         return dict(answer)
 
     def wait(self, job: Job | str, *, progress: Progress | None = None) -> Job:
@@ -217,7 +228,9 @@ class Client:
                 return
             params["cursor"] = page["next_cursor"]
 
-    def request(self, method: str, path: str, *, repeatable: bool = False, **arguments: Any) -> Any:
+    def request(
+        self, method: str, path: str, *, repeatable: bool = False, parse: Parser = orjson.loads, **arguments: Any
+    ) -> Any:
         """Any route's parsed answer. A POST that may have arrived is sent again only if that can do no harm."""
         repeatable = repeatable or method != "POST" or "Idempotency-Key" in arguments.get("headers", {})
         attempt = 0
@@ -237,7 +250,7 @@ class Client:
                 if method == "DELETE" and attempt and response.status_code == 404:
                     return None  # The attempt whose answer was lost did it.
                 if attempt >= self._retries or not repeatable or response.status_code not in _WORTH_RETRYING:
-                    return _parsed(response)
+                    return _parsed(response, parse)
                 asked = response.headers.get("Retry-After", "")
                 pause = min(int(asked), 60) if asked.isdecimal() else pause
             sleep(pause)
@@ -257,14 +270,14 @@ def _path(kind: str, item: Job | Dataset | ModelInfo | str) -> str:
     return f"/v1/{kind}/{quote(item if isinstance(item, str) else item.id, safe='').replace('.', '%2E') or '-'}"
 
 
-def _parsed(response: httpx.Response) -> Any:
+def _parsed(response: httpx.Response, parse: Parser) -> Any:
     status = response.status_code
     if status == 204:
         return None
-    with suppress(orjson.JSONDecodeError):
-        answer = orjson.loads(response.content)
+    with suppress(orjson.JSONDecodeError, msgspec.DecodeError):
         if response.is_success:
-            return answer
+            return parse(response.content)
+        answer = orjson.loads(response.content)
         if isinstance(answer, dict) and {"code", "detail"} <= answer.keys():
             if status in (413, 422):
                 where = {name: answer.get(name) for name in ("field", "row", "column", "limit")}

@@ -4,7 +4,6 @@ import platform
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from hashlib import sha256
 from importlib.metadata import version
 from typing import Any
 
@@ -220,13 +219,10 @@ class Outputs:
 
     @property
     def provenance(self) -> dict[str, Any]:
-        problem, digest = self.problem, sha256()
-        for matrix in (problem.x, problem.responses.values):
-            digest.update(np.array(matrix.shape, "<i8").data)
-            digest.update(np.ascontiguousarray(matrix, "<f8").reshape(-1).data)
+        problem = self.problem
         unused = {"splits"} if problem.scheme and problem.scheme.method == "loo" else set()
         return {
-            "data_sha256": digest.hexdigest(),
+            "data_sha256": problem.data_sha256,
             "options": problem.request.options.model_dump(mode="json"),
             "cvi": problem.scheme and problem.scheme.model_dump(mode="json", exclude=unused),
             "groups": int(problem.groups.max()) + 1 if problem.request.groups else None,

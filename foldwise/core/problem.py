@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 
 import numpy as np
 
@@ -46,6 +47,14 @@ class Problem:
     @cached_property
     def warnings(self) -> tuple[Notice, ...]:
         return tuple(submission_warnings(self.request, self.tasks, self.responses, self.codes, self.groups))
+
+    @cached_property
+    def data_sha256(self) -> str:
+        digest = sha256()
+        for matrix in (self.x, self.responses.values):
+            digest.update(np.array(matrix.shape, "<i8").data)
+            digest.update(np.ascontiguousarray(matrix, "<f8").reshape(-1).data)
+        return digest.hexdigest()
 
     @property
     def cost(self) -> Cost:

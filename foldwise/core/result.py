@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import BaseModel
 
 from foldwise.spec.model import ModelDocument
-from foldwise.spec.options import Options
 from foldwise.spec.request import plain
 from foldwise.spec.result import LIST_OUTPUT, ResultDocument
 
@@ -39,8 +38,8 @@ class Result:
         """All the fields, with contiguous arrays as leaves, which orjson writes directly."""
         return {name: contiguous(self._read(name)) for name in ResultDocument.model_fields}
 
-    def as_requested(self, options: Options) -> Any:
-        return self if options.structureoutput else tuple(getattr(self, name) for name in LIST_OUTPUT)
+    def as_requested(self, structured: bool) -> Any:
+        return self if structured else tuple(getattr(self, name) for name in LIST_OUTPUT)
 
     def __getattr__(self, name: str) -> Any:
         if name not in ResultDocument.model_fields:

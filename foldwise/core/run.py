@@ -37,7 +37,7 @@ def crossval(
     if not isinstance(x, list | tuple) and np.may_share_memory(matrix, x):
         # Some fields are worked out when first read, by which time the caller may have changed the array.
         matrix = matrix.copy()
-    return run(prepare(matrix, responses, request), progress).as_requested(request.options)
+    return run(prepare(matrix, responses, request), progress).as_requested(request.options.structureoutput)
 
 
 def run(problem: Problem, progress: Progress | None = None, reading: dict[str, Any] | None = None) -> Result:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,6 +46,9 @@ def read_input(path: Path) -> JobInput:
         header = from_json(file.readline())
         check_format(header["format"])
         x, *y = [np.fromfile(file, dtype, math.prod(shape)).reshape(shape) for shape, dtype in header["arrays"]]
+        if sys.platform == "linux":
+            # It is read once. Its pages serve the next job's input sooner than fresh ones, above all in a VM.
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     return JobInput(x, y[0] if y else None, parse_request(header["request"]), header["reading"])
 
 

@@ -1,6 +1,7 @@
 """Accept a job: check it, write its input, commit its record, and tell the queue. All of it blocks."""
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import structlog
@@ -26,16 +27,16 @@ from foldwise_service.errors import ApiError
 from foldwise_service.inputs import resolve_input
 
 log = structlog.get_logger()
+_BESIDE_THE_DISK = ThreadPoolExecutor()
 
 
 def accept(body: Body, caller: Caller, idempotency_key: str | None, request_id: str) -> Job:
     settings, storage, records = caller.service.settings, caller.service.storage, caller.service.records
-    idempotency = fingerprint = None
+    idempotency = None
     if idempotency_key is not None:
         idempotency = f"{caller.owner}:{hashlib.sha256(idempotency_key.encode()).hexdigest()}"
-        fingerprint = _digest(body)
         if earlier := records.replay(idempotency):
-            return _replayed(earlier, fingerprint)
+            return _replayed(earlier, _digest(body))
     # Asked first, so that a full queue or an absent Redis costs no decoding and leaves no file.
     if not records.has_room(caller.owner):
         raise _queue_full(settings)
@@ -50,15 +51,21 @@ def accept(body: Body, caller: Caller, idempotency_key: str | None, request_id: 
 
     job_id = new_id()
     storage.require_room(given.x.nbytes)
+
+    def describe() -> tuple[str, str | None]:
+        return encode_notices([*notices_of(given.reading), *problem.warnings]), _digest(body) if idempotency else None
+
+    described = _BESIDE_THE_DISK.submit(describe)
     with storage.writing(JOB, job_id, INPUT_FILE) as file:
         write_input(file, given)
+    warnings, fingerprint = described.result()
     # If Redis fails here, the record may or may not exist. So the file stays, for the collector of strays to judge.
     record = records.create(
         id=job_id,
         owner=caller.owner,
         queue=queue,
         request_id=request_id,
-        warnings=encode_notices([*notices_of(given.reading), *problem.warnings]),
+        warnings=warnings,
         metadata=metadata,
         webhook=url,
         idempotency=idempotency,
@@ -77,6 +84,7 @@ def accept(body: Body, caller: Caller, idempotency_key: str | None, request_id: 
 
 def _digest(body: Body) -> str:
     digest = hashlib.sha256()
+    body.file.seek(0)
     while chunk := body.file.read(CHUNK_BYTES):
         digest.update(chunk)
     return digest.hexdigest()

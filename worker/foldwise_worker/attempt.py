@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
@@ -19,6 +20,7 @@ from foldwise.spec.jobs import Fault, Job, JobError
 from foldwise.spec.settings import Queue
 
 REPORT_SECONDS = 0.2
+_BESIDE, _WORTH_A_THREAD = ThreadPoolExecutor(1), 2**20
 log = structlog.get_logger()
 T = TypeVar("T")
 
@@ -52,6 +54,8 @@ def _compute(records: Records, job: Job, token: str) -> None:
     given = read_input(storage.path(JOB, job.id, INPUT_FILE))
     # The limits were applied at submission, and an accepted job is not refused afterwards.
     problem = prepare(given.x, given.y, given.request)
+    if given.x.nbytes > _WORTH_A_THREAD:
+        _BESIDE.submit(lambda: (problem.data_sha256, problem.warnings))  # Cached by the time that they are asked for.
     document = run(problem, _reporter(records, token), reading=given.reading).document()
     options = given.request.options
     document["plot"] = job.links.plot if options.plots else None

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import betaincinv, fdtri, ndtri, stdtrit
 
 from foldwise.core.arrays import Floats, Ints, column_squares, ratio
+from foldwise.core.engine.products import project
 from foldwise.core.part import Part
 from foldwise.spec.decisions import LEVELS
 
@@ -50,10 +51,10 @@ class Distances:
 
     def at_size(self, size: int) -> tuple[Floats, Floats, Floats]:
         """T², Q and leverage of every row of the pool."""
-        calibration, kept = self.part.calibration, slice(size if self.part.task.sized else None)
-        x, scores = calibration.x, calibration.scores[:, kept]
-        t2, squares = np.square(scores) @ ratio(1, self.variances[kept]), np.vecdot(x, x)
-        q = _left(squares, np.vecdot(scores, self._removal(x, scores)))
+        kept = slice(size if self.part.task.sized else None)
+        scores = self.part.calibration.scores[:, kept]
+        t2 = np.square(scores) @ ratio(1, self.variances[kept])
+        q = _left(self._squares, np.vecdot(scores, self._removal(slice(None), scores)))
         return t2, q, self.as_leverage(t2) * self.weights
 
     def as_leverage(self, t2: Floats) -> Floats:
@@ -85,9 +86,9 @@ class Distances:
         P - g'e / (1 - h), for g = t inv(T'T). The row's squared distance from their span is Q / ((1 - h)² + Q |g|²),
         with the length of g taken in the metric inv(P P').
         """
-        rows, x, squares = self._sample
+        rows, squares = self._sample
         scores, weights = self.part.calibration.scores[rows], self.weights[rows]
-        q = _left(squares[:, None], self._totals(scores * self._removal(x, scores)))
+        q = _left(squares[:, None], self._totals(scores * self._removal(rows, scores)))
         pull = scores * ratio(1, self.variances * max(1, self.rows - 1)) * weights[:, None]
         free = 1 - self.centred / self.rows * weights[:, None] - self._totals(scores * pull)
         if (overlaps := self._overlaps) is not None:
@@ -101,13 +102,21 @@ class Distances:
         # A residual is also shrunk by its own part in the standard deviation that divides it.
         return left_out * (1 + 2 / max(1, self.rows - 3) * ratio(weights @ q, weights @ squares))
 
-    def _removal(self, x: Floats, scores: Floats) -> Floats:
+    def _removal(self, rows: Ints | slice, scores: Floats) -> Floats:
         """What each component takes from Q, per unit of score: |x - t P|² = |x|² - 2 t·(P x) + t P P' t."""
         if self._overlaps is None:
             return scores
         count = scores.shape[1]
         earlier = self._overlaps[:count, :count] * (2 * np.tri(count).T - np.eye(count))
-        return 2 * (x @ self.part.calibration.loadings[:count].T) - scores @ earlier
+        return 2 * self._on_loadings[rows, :count] - scores @ earlier
+
+    @cached_property
+    def _on_loadings(self) -> Floats:
+        return project(self.part.calibration.loadings, self.part.calibration.x).T
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return np.asarray(np.vecdot(self.part.calibration.x, self.part.calibration.x))
 
     @cached_property
     def _overlaps(self) -> Floats | None:
@@ -116,18 +125,16 @@ class Distances:
         return None if calibration.loadings is calibration.rotations else calibration.loadings @ calibration.loadings.T
 
     @cached_property
-    def _sample(self) -> tuple[Ints, Floats, Floats]:
-        """Rows enough to set a limit by, their preprocessed values, and their sums of squares."""
+    def _sample(self) -> tuple[Ints, Floats]:
+        """Rows enough to set a limit by, and their sums of squares."""
         rows = np.flatnonzero(self.weights)
         if len(rows) > _ENOUGH_ROWS:
             rows = np.sort(np.random.default_rng(0).choice(rows, _ENOUGH_ROWS, replace=False))
-        x = self.part.calibration.x
-        x = x if len(rows) == len(x) else x[rows]
-        return rows, x, np.vecdot(x, x)
+        return rows, self._squares[rows]
 
     @cached_property
     def _q_floor(self) -> float:
-        return 10 * _Q_ROUNDING * float(self._sample[2].mean())
+        return 10 * _Q_ROUNDING * float(self._sample[1].mean())
 
     def _totals(self, terms: Floats) -> Floats:
         """Rows × components terms, summed over the components of each size."""

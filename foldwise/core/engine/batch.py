@@ -279,6 +279,7 @@ class Batch(ABC):
         error = EPS * (condition if squared else np.sqrt(condition))
         if not self.frame.y.centred and self.frame.y.z.size:
             # X'y is then mostly the product of the means, whose rounding hides what is left for the later components.
+            error *= self.frame.y.excess**self.from_kernel
             error = np.maximum(error, EPS * self.frame.y.excess * np.maximum(np.sqrt(condition), 1e3 * block.excess))
         # Only the exact route may decide whether a direction is signal or the rounding of the data themselves.
         largest = (block.size if self.x.gain is None else block.size * self.x.gain).max(axis=-1)
