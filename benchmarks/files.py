@@ -48,10 +48,12 @@ def slowest_health_check(server, action):
 
 def time_csv(path, server, client):
     assert np.array_equal(read(path).x, pd.read_csv(path).iloc[:, 2:])
-    bare, ours, upload = medians([lambda: pd.read_csv(path), lambda: read(path), lambda: client.upload(path)], 3)
+    readers = [lambda: pd.read_csv(path), lambda: read_file(path.read_bytes(), path.name), lambda: read(path)]
+    bare, table, chosen = medians(readers, 11)
+    beside, upload = medians([readers[0], lambda: client.upload(path)], 5)
     stall = slowest_health_check(server, lambda: client.upload(path))
-    print(f"  read_csv {bare:.2f} s; to x and y {ours / bare:.2f}x; whole upload {upload / bare:.2f}x; ", end="")
-    print(f"slowest /healthz meanwhile {stall * 1000:.0f} ms")
+    print(f"  read_csv {bare:.2f} s; to a table {table / bare:.2f}x; on to x and y {chosen / bare:.2f}x")
+    print(f"  whole upload {upload / beside:.2f}x; slowest /healthz meanwhile {stall * 1000:.0f} ms")
 
 
 def csv():
@@ -73,7 +75,7 @@ def client():
             lambda: outputs(foldwise.crossval(*arguments)),
             lambda: foldwise.crossval(*arguments).document(),
         ]
-        there, here, whole = medians(actions, 21)
+        there, here, whole = medians(actions, 61)
     print(f"{name}, leave-one-out, through the client: {there * 1000:.0f} ms")
     print(f"  {there / here:.2f}x in process; {there / whole:.2f}x in process with every field read")
 

@@ -3,10 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping
 
+import numpy as np
+
 from foldwise.spec.errors import Notice
 from foldwise.tables.parts import Part
 from foldwise.tables.roles import looks_serial, names_a_label
-from foldwise.tables.table import listed
+from foldwise.tables.table import Table, listed
+
+_ROWS_COMPARED, _STEPS_COMPARED = 200, 5
 
 
 def numbers_left_out(part: Part, parts: Mapping[str, Part]) -> list[Notice]:
@@ -14,7 +18,8 @@ def numbers_left_out(part: Part, parts: Mapping[str, Part]) -> list[Notice]:
     table, axis = part.table, part.table.of_kind("axis")
     if axis:
         reason = "Not named like the wavelengths beside them"
-        doubtful = [at for at in table.of_kind("number") if axis[0] < at < axis[-1] or not table.columns[at].heading]
+        inside = range(_end_of_spectrum(table, axis[::-1], -1), _end_of_spectrum(table, axis, 1) + 1)
+        doubtful = [at for at in table.of_kind("number") if at in inside or not table.columns[at].heading]
     else:
         reason = "Taken for labels"
         is_plain_id = part.ids is not None and names_a_label(table.columns[part.ids].heading)
@@ -23,6 +28,18 @@ def numbers_left_out(part: Part, parts: Mapping[str, Part]) -> list[Notice]:
     names = table.names(sorted(set(doubtful).difference(*chosen)))
     message = f"{reason}, and left out of {part.field}: {listed(names)}. To use one, name the columns of {part.field}."
     return [Notice(code="columns_left_out", message=message)] if names else []
+
+
+def _end_of_spectrum(table: Table, axis: list[int], step: int) -> int:
+    """The last column of the axis or, where their values carry the spectrum on, of those beyond it."""
+    values, end = table.values[:_ROWS_COMPARED], axis[-1]
+    with np.errstate(all="ignore"):
+        usual = np.abs(np.diff(values[:, axis[-_STEPS_COMPARED:]])).max(axis=1, initial=0)
+        while 0 <= end + step < values.shape[1]:
+            if np.mean(np.abs(values[:, end + step] - values[:, end]) <= 3 * usual) < 0.8:
+                break
+            end += step
+    return end
 
 
 def possible_labels(x: Part) -> list[Notice]:

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ _NUMBER = {
     mark: re.compile(rf"[+-]?({_WHOLE % other}([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?")
     for mark, other in (".,", ",.")
 }
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _SEPARATORS = {mark: str.maketrans(mark, ".", f"{other} '") for mark, other in (".,", ",.")}
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d?\d?[.,]\d{3}")
 _MISSING = re.compile(r"|-+|\.|\?|#?n/?a|nan|null", re.IGNORECASE)
@@ -41,6 +43,8 @@ def fold(name: str) -> str:
 
 
 def number(text: str, mark: Mark) -> float | None:
+    if mark == "." and _PLAIN.fullmatch(text):
+        return float(text)
     text = text if text.isascii() else text.translate(_TO_ASCII)
     return float(text.translate(_SEPARATORS[mark])) if _NUMBER[mark].fullmatch(text) else None
 
@@ -56,7 +60,7 @@ def is_missing(text: str) -> bool:
 
 def stands_for_number(text: str) -> bool:
     """A number, or what a lab writes in the place of one: "<0.1", "12.5%", "#DIV/0!"."""
-    return any_number(text) is not None or bool(_SPOILT_NUMBER.fullmatch(text))
+    return bool(_PLAIN.fullmatch(text) or any_number(text) is not None or _SPOILT_NUMBER.fullmatch(text))
 
 
 @dataclass(frozen=True)
@@ -100,15 +104,25 @@ def find_notation(texts: Iterable[str], delimiter: Delimiter | None = None) -> N
     return Notation("," if votes[","] > votes["."] else ".")
 
 
-def read_cells(
-    cells: Sequence[object], notation: Notation, *, is_id: bool
-) -> tuple[NDArray[np.float64], dict[int, str]]:
+def _each_is(pattern: str, cells: Sequence[Any]) -> bool:
+    """Whether every cell is text of this form. One search tells for a whole column."""
+    try:
+        joined = "\n".join(cells)
+    except TypeError:
+        return False
+    return joined.count("\n") == len(cells) - 1 and bool(re.fullmatch(f"(?:{pattern}\n)++", joined + "\n"))
+
+
+def read_cells(cells: Sequence[Any], notation: Notation, *, is_id: bool) -> tuple[NDArray[np.float64], dict[int, str]]:
     """A column's numbers, with NaN for any other cell, and the text of those other cells (of all cells, for ids)."""
     values, texts = np.full(len(cells), np.nan), {}
+    # Short cuts for most columns of ids, which need no cleaning: names that start with a letter, and digits.
+    if _each_is("[A-Za-z][ -~]*+(?<! )", cells):
+        return values, dict(enumerate(cells))
+    if is_id and _each_is("[0-9]++", cells):
+        return np.fromiter(map(float, cells), float, len(cells)), dict(enumerate(cells))
     for row, cell in enumerate(cells):
-        if isinstance(cell, str) and cell.isascii() and cell[:1].isalpha():  # A short cut for most ids.
-            texts[row] = cell.strip()
-        elif isinstance(cell, float):
+        if isinstance(cell, float):
             values[row] = cell
         elif text := cell_text(cell):
             if (value := notation.read(text)) is not None:

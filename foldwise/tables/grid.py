@@ -11,15 +11,13 @@ from numpy.typing import NDArray
 
 from foldwise.spec.datasets import ReadOptions
 from foldwise.spec.errors import InputError, Notice, quote
-from foldwise.tables.cells import Notation, cell_text, find_notation, fold, read_cells, stands_for_number
+from foldwise.tables.cells import Notation, cell_text, find_notation, fold, read_cells
+from foldwise.tables.footer import count_footer
 from foldwise.tables.layout import HEAD_ROWS, Layout, find_layout
 from foldwise.tables.roles import with_roles
 from foldwise.tables.table import Column, Table, listed
 
-_SUMMARY = re.compile(r"(grand |sub)?totals?|summ?[ea]?|somme|gesamt|mean|average|avg|mittelwert|moyenne|итого")
-_OTHER_STATISTIC = re.compile(r"min(imum)?|max(imum)?|median|n|count|r?sd|cv|range|st\w*\.? ?(dev\w*)?|var(iance)?")
 _AXIS_NAME = re.compile(r"wave ?(length|number).*|wellenl.*|lambda|nm|cm-1|raman shift.*")
-_MOST_FOOTER_ROWS = 50
 _HEAD_CELLS = 20_000
 
 
@@ -57,9 +55,10 @@ def tidy_table(
     table = Table(name, columns, values, numbers, read_as.model_copy(update={"header": layout.header}))
     filled = ~np.isnan(values)
     for index, column in enumerate(columns):
-        filled[list(column.texts), index] = True
-    rows = np.flatnonzero(filled.any(axis=1)).tolist()
-    footer = _footer(table, rows)
+        filled[slice(None) if len(column.texts) == len(values) else list(column.texts), index] = True
+    has_cells = filled.any(axis=1)
+    rows: Sequence[int] = range(len(values)) if has_cells.all() else np.flatnonzero(has_cells).tolist()
+    footer = count_footer(table, rows)
     rows = rows[: len(rows) - footer]
     if not rows:
         raise InputError("empty_file", "It has no rows of data.")
@@ -71,7 +70,7 @@ def tidy_table(
     return table
 
 
-def _part(table: Table, rows: list[int], columns: list[int]) -> Table:
+def _part(table: Table, rows: Sequence[int], columns: list[int]) -> Table:
     if (len(rows), len(columns)) == table.values.shape:
         return table
     moved = {old: new for new, old in enumerate(rows)}
@@ -80,36 +79,6 @@ def _part(table: Table, rows: list[int], columns: list[int]) -> Table:
         replace(each, texts={moved[row]: text for row, text in each.texts.items() if row in moved}) for each in kept
     ]
     return replace(table, columns=kept, values=table.values[np.ix_(rows, columns)], rows=[table.rows[r] for r in rows])
-
-
-def _footer(table: Table, rows: list[int]) -> int:
-    """How many of the last rows are totals or notes. A row in doubt stays, so that a message names its cells."""
-    usual = int(np.median(np.isfinite(table.values[rows[:100]]).sum(axis=1))) if rows else 0
-    footer = 0
-    for back, row in enumerate(reversed(rows[1:][-_MOST_FOOTER_ROWS:]) if usual else [], start=1):
-        texts = [(column, column.texts[row]) for column in table.columns if row in column.texts]
-        words = [(column, text) for column, text in texts if not stands_for_number(text)]
-        label = fold(words[0][1]) if words else ""
-        # "average" may be a grade, and then the column holds it more than once.
-        is_summary = _SUMMARY.fullmatch(label) and list(words[0][0].texts.values()).count(words[0][1]) == 1
-        numbers = np.isfinite(table.values[row]).sum()
-        is_sparse = 2 * max(numbers, len(texts)) < usual or (not numbers and len(texts) == len(words) == 1)
-        is_prose = len(label.split()) > 2 or ":" in "".join(text for _, text in words) or not label[:1].isalnum()
-        is_note = is_sparse and words and (is_prose or (not numbers and usual >= 10))
-        if is_summary or is_note or (back == 1 and _is_sum(table, row)):
-            footer = back
-        elif not _OTHER_STATISTIC.fullmatch(label):
-            break
-    return footer
-
-
-def _is_sum(table: Table, row: int) -> bool:
-    values = table.values[: row + 1, -20:]
-    counted = np.isfinite(values) & (values != 0)
-    tested = counted[-1] & (counted[:-1].sum(axis=0) >= 4)
-    with np.errstate(over="ignore", invalid="ignore"):
-        agrees = np.isclose(values[-1], values[:-1].sum(axis=0, where=counted[:-1]), rtol=1e-4, atol=0)
-    return bool(tested.sum() >= 2 and agrees[tested].all())
 
 
 def _footer_notice(table: Table, filled: NDArray[np.bool_], last: int) -> list[Notice]:

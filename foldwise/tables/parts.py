@@ -1,6 +1,7 @@
 """Chosen columns of a table as numbers or labels. A cell that will not do is named by its place in the file."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +26,7 @@ class Part:
     table: Table
     columns: list[int]
     ids: int | None
-    rows: list[int]
+    rows: Sequence[int]
     matched_by: str | None = None
 
     @property
@@ -99,8 +100,8 @@ class Part:
         return InputError("invalid_cell", message, field=self.field, row=row, column=column)
 
 
-def _as_index(positions: list[int]) -> slice | list[int]:
+def _as_index(positions: Sequence[int]) -> slice | Sequence[int]:
     """A run of neighbours is copied twice as fast by a slice."""
     start = positions[0] if positions else 0
     stop = start + len(positions)
-    return slice(start, stop) if positions == list(range(start, stop)) else positions
+    return slice(start, stop) if positions == range(start, stop) or positions == list(range(start, stop)) else positions

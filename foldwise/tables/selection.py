@@ -48,7 +48,7 @@ def select(sources: Mapping[str, Source], request: Request | None = None) -> Sel
     names: dict[str, Any] = {"variables": x and x.names(), "groups": groups and groups.labels(unused)}
     if samples:
         ids = samples.table.labels(samples.columns[0])
-        names["samples"] = [ids[row] for row in samples.rows]
+        names["samples"] = ids if samples.rows == range(len(ids)) else [ids[row] for row in samples.rows]
         notices += [] if groups or request.groups else repeated_ids(samples, names["samples"])
     values = None
     if y:
@@ -115,7 +115,7 @@ def _part(field: str, source: Source, sources: Mapping[str, Source]) -> Part:
             raise
         message = f"{error.message} If it is elsewhere, set `table` for y to one of {listed(others)}."
         raise InputError(error.code, message, field=field) from None
-    return Part(field, source.book.filename, table, columns, ids, list(range(len(table.rows))))
+    return Part(field, source.book.filename, table, columns, ids, range(len(table.rows)))
 
 
 def _default_columns(part: Part, parts: Mapping[str, Part]) -> list[int]:

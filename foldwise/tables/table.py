@@ -18,7 +18,9 @@ _MOST_LISTED = 8
 class Column:
     heading: str
     position: int  # in the file, counted from 1
-    texts: dict[int, str] = field(default_factory=dict)  # by row: each cell that is no number, and ids as written
+    texts: dict[int, str] = field(
+        default_factory=dict
+    )  # by row, in order: each cell that is no number, and ids as written
     kind: Kind = "number"
     axis: float | None = None
 
@@ -42,6 +44,8 @@ class Table:
 
     def labels(self, column: int) -> list[str]:
         texts = self.columns[column].texts
+        if len(texts) == len(self.rows):
+            return list(texts.values())
         return [texts.get(row) or cell_text(value) for row, value in enumerate(self.values[:, column].tolist())]
 
     def of_kind(self, *kinds: Kind) -> list[int]:

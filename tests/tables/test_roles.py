@@ -1,8 +1,11 @@
 """Which columns are taken as what, and how two tables are paired."""
 
+import re
+
 import numpy as np
 import pytest
 
+from tests.reference_data import dataset
 from tests.tables.reading import pair, refusal, take, warned
 
 MEASURED = {
@@ -58,6 +61,15 @@ def test_wavelengths_are_x_and_the_rest_is_accounted_for():
     assert chosen.request.variables == [850, 852, 854, 856]
     assert (chosen.request.groups, chosen.request.samples) == (["A", "B", "A"], ["007", "7", "9"])
     assert (chosen.reading["y"]["names"], chosen.reading["unused"]) == (["fat"], ["water"])
+
+
+@pytest.mark.parametrize(("column", "spoilt"), [(0, "85O"), (0, "850 nm"), (99, "l048"), (99, "last"), (None, None)])
+def test_a_spoilt_heading_at_either_end_of_the_axis_is_reported(column, spoilt):
+    x, y, *_ = dataset("tecator")
+    headings = [spoilt if at == column else str(850 + 2 * at) for at in range(100)]
+    spectra = dict(zip(headings, x[:20].T, strict=True))
+    chosen = take(csv({"fat": y[:20, 1], "water": y[:20, 0], **spectra, "protein": y[:20, 2]}), y="fat")
+    assert re.findall("'(.*?)'", warned(chosen).get("columns_left_out", "")) == ([spoilt] if spoilt else [])
 
 
 def test_a_gap_in_the_axis_is_reported():

@@ -1,5 +1,8 @@
 """CSV as people save it gives the same numbers as a clean file, or a message that names the cause."""
 
+from functools import partial
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -198,6 +201,34 @@ def test_a_total_without_a_label_is_left_out_and_reported():
     chosen = take("a,b,c,d\n" + "\n".join(",".join(map(str, row)) for row in [*x, x.sum(axis=0)]))
     assert np.array_equal(chosen.x, x)
     assert "after row 9" in warned(chosen)["rows_left_out"]
+
+
+STATISTICS = {"Media": np.mean, "Suma": np.sum, "Desv.": partial(np.std, ddof=1), "Mín": np.min, "Mediana": np.median}
+
+
+@pytest.mark.parametrize("labels", [["Media"], ["Media", "Desv."], ["Mín", "Mediana", "Media", "Suma"]], ids=str)
+@pytest.mark.parametrize("places", [3, 6])
+def test_statistics_in_any_language_are_known_by_their_values(labels, places):
+    x = dataset("tecator").x[:30, ::20]
+    rows = {f"m{row}": values for row, values in enumerate(x)}
+    rows |= {label: STATISTICS[label](x, axis=0).round(places) for label in labels}
+    chosen = take("muestra,a,b,c,d,e\n" + "\n".join(",".join(map(str, [name, *row])) for name, row in rows.items()))
+    assert np.array_equal(chosen.x, x)
+    assert labels[0] in warned(chosen)["rows_left_out"]
+
+
+def test_no_real_last_row_is_taken_for_a_statistic():
+    x = dataset("tecator").x[:, :3]
+    lines = ["a,b,c", *(",".join(map(str, row)) for row in x)]
+    assert [len(take("\n".join(lines[: count + 1])).x) for count in range(2, 216)] == list(range(2, 216))
+    design = [*product([100.25, 200.75], repeat=3), (150.5, 150.5, 150.5)]
+    assert len(take("a,b,c\n" + "\n".join(",".join(map(str, row)) for row in design)).x) == 9
+
+
+@pytest.mark.parametrize("ids", [["007", "7", "0012"], ["a 1", "b", "C-3"], [" a", "b ", "é"], ["a", "12", "b\nc"]])
+def test_ids_stay_as_written_but_for_padding(ids):
+    content = "id,a,b\n" + "".join(f'"{name}",1.5,{row}.25\n' for row, name in enumerate(ids))
+    assert take(content).request.samples == [name.strip() for name in ids]
 
 
 def test_a_sample_called_max_and_a_grade_called_average_stay():
