@@ -12,7 +12,7 @@ _LEAST_ERROR, _MOST_OF_WHAT_IS_LEFT = 1e-13, 1e-6
 def left_over(fitted: Fitted, index: int) -> Floats | None:
     """Ny × A: y's squares less what the components explain, which spares a pass over x; None if it loses digits."""
     batch, found = fitted.batch, fitted.found
-    if found.squares is None or fitted.task.options.weights or batch.frame.x.centred != batch.frame.y.centred:
+    if found.squares is None or fitted.task.options.weights or not (batch.frame.x.centred and batch.frame.y.centred):
         return None
     total = batch.y_squares[index]
     left = total - np.cumsum(found.y_loadings[index] ** 2 * found.squares[index, :, None], axis=0)

@@ -1,14 +1,17 @@
 """The rows on which each subset's class thresholds are judged."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import helmert
 
 from foldwise.core.arrays import Floats, Ints, slices
+from foldwise.core.discriminant import automatic_thresholds
 from foldwise.core.engine.axes import condense
 from foldwise.core.engine.lockstep import Fitted
+
+Predict = Callable[[Ints, Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -20,26 +23,34 @@ class StandIns:
     weights: Floats
 
 
-def calibration_scores(fitted: Fitted, tested: Floats) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
-    """A few subsets at a time: the scores of rows that amount to their calibration rows, their y, and their counts.
+def class_thresholds(fitted: Fitted, tested: Floats, predict: Predict, prior: Floats) -> Floats:
+    """F × Ny × A, from the test rows' scores and a function that turns some subsets' scores into predictions.
 
-    For many subsets of tall data, those are the stand-ins of the pool, and the test rows with a count of -1.
+    For many subsets of tall data, the calibration rows are the pool's stand-ins, and the test rows counted -1 times.
+    A subset that loses too many digits that way is judged on its real rows, like those of other data.
     """
-    task, batch, pool, few = fitted.task, fitted.batch, fitted.batch.frame.x.pool, None
-    if batch.size > 1 and batch.row_scales is None and len(task.splits) * task.ncomp > 4 * batch.dimension:
-        few = batch.once("stand-ins", lambda: stand_ins(batch.coordinates[:pool], fitted.y[:pool]))
-    count = len(few.y) + tested.shape[2] if few else len(fitted.y)
-    for run in slices(batch.size, 2 * task.ncomp * count):
-        scores = batch.scores(fitted.found.rotations[run], run, few.rows if few else None)
-        if few:
-            rows, valid = batch.tests.rows[run], batch.tests.valid[run]
-            scores = np.concatenate([scores, tested[run]], axis=2)
+    task, batch, rotations, pool = fitted.task, fitted.batch, fitted.found.rotations, fitted.batch.frame.x.pool
+    thresholds, sound = np.empty((batch.size, fitted.y.shape[1], task.ncomp)), np.zeros(batch.size, bool)
+
+    def judge(which: Ints, scores: Floats, y: Floats, counts: Floats) -> None:
+        for part in slices(len(which), 4 * task.ncomp * y[0].size):
+            own, predictions = which[part], predict(which[part], scores[part])
+            thresholds[own], sound[own] = automatic_thresholds(predictions, y[part].mT, counts[part], prior)
+
+    many = batch.size > 1 and len(task.splits) * task.ncomp > 4 * batch.dimension and batch.row_scales is None
+    if few := many and batch.once("stand-ins", lambda: stand_ins(batch.coordinates[:pool], fitted.y[:pool])):
+        for run in slices(batch.size, 2 * task.ncomp * (len(few.y) + tested.shape[2])):
+            which, rows = np.arange(run.start, run.stop), batch.tests.rows[run]
+            scores = np.concatenate([batch.scores(rotations[run], run, few.rows), tested[run]], axis=2)
             y = np.concatenate([np.tile(few.y, (len(rows), 1, 1)), fitted.y[rows]], axis=1)
-            counts = np.hstack([np.tile(few.weights, (len(rows), 1)), -1.0 * (valid & (rows < pool))])
-        else:
-            y, counts = np.broadcast_to(fitted.y, (len(scores), *fitted.y.shape)), batch.calibrates[run].astype(float)
-        for part in slices(len(scores), 4 * task.ncomp * y[0].size):
-            yield slice(run.start + part.start, run.start + part.stop), scores[part], y[part].mT, counts[part]
+            taken = batch.tests.valid[run] & (rows < pool)
+            judge(which, scores, y, np.hstack([np.tile(few.weights, (len(rows), 1)), -1.0 * taken]))
+    pending = np.flatnonzero(~sound)
+    for run in slices(len(pending), 2 * task.ncomp * len(fitted.y)):
+        which = pending[run]
+        y = np.broadcast_to(fitted.y, (len(which), *fitted.y.shape))
+        judge(which, batch.scores(rotations[which], which), y, batch.calibrates[which].astype(float))
+    return thresholds
 
 
 def stand_ins(rows: Floats, y: Floats) -> StandIns | None:

@@ -92,7 +92,9 @@ def choose(shape: Shape, careful: bool) -> str | None:
 def ladder(shape: Shape, careful: bool) -> list[str]:
     """For a subset with data of its own: the routes to try in turn. The answer of the last is final."""
     single = _alone(shape)
-    quick = [] if careful else [min(candidates(single, careful=False), key=lambda name: seconds(name, single))]
+    # Its test rows, which may be many, would all be part of a triangular factor.
+    names = [name for name in candidates(single, careful=False) if name != "triangular"]
+    quick = [] if careful else [min(names, key=lambda name: seconds(name, single))]
     return list(dict.fromkeys(quick + (candidates(single, careful=True) or ["gram"])))
 
 
@@ -124,7 +126,8 @@ def chunk_size(name: str, shape: Shape, tests: int) -> int:
     dimension, solver, operator = _dimension(name, shape), _solver(name, shape), ROUTES[name].operator
     vectors = {"lanczos": most_steps(shape.ncomp, dimension) // 2, "dense": 2 * dimension}.get(solver, 2 * shape.ncomp)
     cells = (vectors + 3 * shape.responses) * dimension + tests * shape.ncomp * shape.responses
-    cells += shape.rows * (3 + (dimension if solver == "dense" else shape.responses)) * issubclass(operator, RowsBatch)
+    if issubclass(operator, RowsBatch):
+        cells += shape.rows * (3 + (dimension if solver == "dense" else shape.responses))
     cells += dimension**2 if operator is MatrixBatch else min(tests, dimension) ** 2 if solver == "solve" else 0
     budget = WORKING_CELLS * (0.75 if solver in ("solve", "cross") else 1.5 if operator is DiagonalBatch else 2.5)
     data = shape.rows * shape.width

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from foldwise.core.arrays import EPS, Bools, Floats, Ints, ratio
 from foldwise.core.calibration_errors import left_over, unexplained
-from foldwise.core.class_rows import calibration_scores
+from foldwise.core.class_rows import class_thresholds
 from foldwise.core.discriminant import automatic_thresholds
 from foldwise.core.engine.lockstep import Fitted, SharedX, fit_subsets
 from foldwise.core.methods.components import TOLERANCE, Components
@@ -101,9 +102,7 @@ def _record(task: Task, validation: Validation, fitted: Fitted, advance: Callabl
 
     automatic = task.discriminant and not task.options.threshold
     if automatic and task.method != "lwr":
-        for which, fitted_scores, y, counts in calibration_scores(fitted, scores):
-            predictions = _linear(task, fitted, which, fitted_scores)
-            validation.thresholds[subsets[which]] = automatic_thresholds(predictions, y, counts, _prior(task))
+        validation.thresholds[subsets] = class_thresholds(fitted, scores, partial(_linear, task, fitted), _prior(task))
     singly = accepted & (~tested | (task.method == "lwr"))
     advance(int((accepted & ~singly).sum()))
     for index in map(int, np.flatnonzero(singly)):
@@ -136,7 +135,7 @@ def _by_size(task: Task, terms: Floats) -> Floats:
     return terms
 
 
-def _linear(task: Task, fitted: Fitted, which: slice, scores: Floats) -> Floats:
+def _linear(task: Task, fitted: Fitted, which: slice | Ints, scores: Floats) -> Floats:
     """F × A × Ny × rows predictions in y's units, from F × K × rows scores."""
     scale, mean = (part[which] for part in fitted.batch.y_units)
     if not task.sized:
@@ -183,7 +182,7 @@ def _record_one(task: Task, validation: Validation, fitted: Fitted, index: int, 
         own = _linear(task, fitted, one, batch.scores(fitted.found.rotations[one], one))[0]
     if automatic:
         counts = batch.calibrates[one].astype(float)
-        validation.thresholds[subset] = automatic_thresholds(own[None], fitted.y.T[None], counts, _prior(task))[0]
+        validation.thresholds[[subset]] = automatic_thresholds(own[None], fitted.y.T[None], counts, _prior(task))[0]
     if with_error:
         own -= fitted.y.T
         validation.calibration_squares = (np.square(own, out=own) @ batch.calibrates[index]).T

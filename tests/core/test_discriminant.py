@@ -8,6 +8,7 @@ from foldwise.core import class_rows
 from foldwise.spec.errors import InputError
 from tests.core.agreement import REGRESSIONS, assert_matches_refit, crossval
 from tests.core.samples import spectra
+from tests.refit import refit
 
 
 def overlapping_classes(rows=36, columns=8):
@@ -119,6 +120,17 @@ def test_thresholds_of_tall_data_come_from_stand_ins(method, cvi, preprocessing,
     weights = {"weights": [1, 4, 0] * 30} if (method, preprocessing) == ("sim", 2) else {}
     ncomp = None if method in ("mlr", "cls") else 3
     assert_matches_refit(x, labels, method, cvi, ncomp, preprocessing=preprocessing, **weights)
+    assert made[0] is not None
+
+
+def test_a_wild_test_row_does_not_swamp_the_stand_ins_of_a_tight_class(made):
+    rng, classes = np.random.default_rng(10), np.arange(200) % 3
+    x = rng.standard_normal((3, 5))[classes] + 1e-3 * rng.standard_normal((200, 5)) + 100
+    x[5] *= 1000
+    labels, weights = np.array(["a", "b", "c"])[classes], 1.0 * (np.arange(200) != 5)
+    result = crossval(x, labels, "sim", ["rnd", 5, 10], 5, weights=weights, preprocessing=0)
+    expected = refit(x, labels, "sim", result.cvi, 5, weights=weights, preprocessing=0)
+    assert_allclose(result.misclassed, expected.misclassed, rtol=0, atol=1e-12)
     assert made[0] is not None
 
 

@@ -1,5 +1,6 @@
 """Every route of the engine, forced in turn. The cost model may pick any of them, so none may be wrong."""
 
+import tracemalloc
 from functools import cache
 
 import numpy as np
@@ -137,3 +138,13 @@ def test_forcing_reaches_the_route_and_easy_data_stay_on_it(route, monkeypatch):
     )
     crossval(*spectra(20, 15), "sim" if applies(route, "sim") else "mlr", ["loo"], 3)
     assert set(made) == {route}
+
+
+def test_the_test_rows_of_a_subset_that_is_fitted_alone_are_never_multiplied_with_each_other():
+    x, y = spectra(3060, 200)
+    cvi = np.append(np.arange(60) % 3 + 1, [-2] * 3000)
+    tracemalloc.start()
+    crossval(x, y, "sim", cvi, 20, preprocessing={"x": ["emsc"]})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 3000**2

@@ -20,7 +20,8 @@ from foldwise.spec.jobs import Fault, Job, JobError
 from foldwise.spec.settings import Queue
 
 REPORT_SECONDS = 0.2
-_BESIDE, _WORTH_A_THREAD = ThreadPoolExecutor(1), 2**20
+_BYTES_WORTH_A_THREAD = 2**20
+_BESIDE = ThreadPoolExecutor(1)
 log = structlog.get_logger()
 T = TypeVar("T")
 
@@ -54,7 +55,7 @@ def _compute(records: Records, job: Job, token: str) -> None:
     given = read_input(storage.path(JOB, job.id, INPUT_FILE))
     # The limits were applied at submission, and an accepted job is not refused afterwards.
     problem = prepare(given.x, given.y, given.request)
-    if given.x.nbytes > _WORTH_A_THREAD:
+    if given.x.nbytes > _BYTES_WORTH_A_THREAD:
         _BESIDE.submit(lambda: (problem.data_sha256, problem.warnings))  # Cached by the time that they are asked for.
     document = run(problem, _reporter(records, token), reading=given.reading).document()
     options = given.request.options

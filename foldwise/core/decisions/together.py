@@ -59,9 +59,9 @@ class _Apart:
         x_sizes, y_sizes = self.batch.sizes()
         return x_sizes.repeat(self.count, axis=0), y_sizes.reshape(self.batch.size * self.count, -1)
 
-    def exposed_y(self) -> Floats | None:
-        squares = self.batch.exposed_y()
-        return None if squares is None else squares.reshape(self.batch.size * self.count, -1)
+    def exposed_y(self) -> tuple[Floats, float] | None:
+        exposed = self.batch.exposed_y()
+        return exposed and (exposed[0].reshape(self.batch.size * self.count, -1), exposed[1])
 
     def error(self, strength: Floats, squared: bool) -> Floats:
         return self.batch.error(strength.reshape(-1, self.count).min(axis=1), squared).repeat(self.count)

@@ -213,9 +213,9 @@ class Batch(ABC):
         """F × Ny: the sums of squares of the preprocessed y."""
         return self.y.squares if self.y.gain is None else self.y.squares * self.y.gain**2
 
-    def exposed_y(self) -> Floats | None:
-        """`y_squares`, if the rounding of XX' reaches X'Y."""
-        return self.y_squares if self.from_kernel else None
+    def exposed_y(self) -> tuple[Floats, float] | None:
+        """If the rounding of XX' reaches X'Y: `y_squares`, and how many times its spread y is in size."""
+        return (self.y_squares, self.frame.y.excess) if self.from_kernel else None
 
     def test_scores(self, vectors: Floats, held_scores: Floats | None = None) -> Floats:
         """F × k × t. `held_scores`, from `step`, are overwritten."""
@@ -238,13 +238,13 @@ class Batch(ABC):
             for run in slices(count, 4 * self.dimension):
                 yield subset, run, self.coordinates.take(self.tests.rows[subset, run], axis=0)
 
-    def scores(self, vectors: Floats, which: slice, rows: Floats | None = None) -> Floats:
+    def scores(self, vectors: Floats, which: slice | Ints, rows: Floats | None = None) -> Floats:
         """F × k × rows, for the vectors of the subsets `which`. By default, of all the frame's rows."""
         vectors = vectors if self.x.gain is None else vectors * self.x.gain[which, None]
         scales = None if self.row_scales is None else self.row_scales[which]
         return self._centred(project(vectors, self.coordinates if rows is None else rows), vectors, scales, which)
 
-    def _centred(self, scores: Floats, vectors: Floats, scales: Floats | None, which: slice = EVERY) -> Floats:
+    def _centred(self, scores: Floats, vectors: Floats, scales: Floats | None, which: slice | Ints = EVERY) -> Floats:
         if scales is not None:
             scores *= scales[:, None]
         if self.frame.x.centred:
@@ -279,7 +279,6 @@ class Batch(ABC):
         error = EPS * (condition if squared else np.sqrt(condition))
         if not self.frame.y.centred and self.frame.y.z.size:
             # X'y is then mostly the product of the means, whose rounding hides what is left for the later components.
-            error *= self.frame.y.excess**self.from_kernel
             error = np.maximum(error, EPS * self.frame.y.excess * np.maximum(np.sqrt(condition), 1e3 * block.excess))
         # Only the exact route may decide whether a direction is signal or the rounding of the data themselves.
         largest = (block.size if self.x.gain is None else block.size * self.x.gain).max(axis=-1)

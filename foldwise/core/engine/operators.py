@@ -16,6 +16,7 @@ class RowsBatch(Batch):
     """X'(X v) with the test rows weighted zero. Nothing is subtracted, and rows may differ between subsets."""
 
     gathers = False
+    _multiply = staticmethod(there_and_back)
 
     @cached_property
     def weights(self) -> Floats:
@@ -70,8 +71,7 @@ class RowsBatch(Batch):
         return (self.tests.rows + len(self.frame.x.z) * np.arange(self.size)[:, None])[:, None]
 
     def _step(self, vectors: Floats) -> tuple[Floats, Floats | None]:
-        multiply = there_and_back_triangular if self.from_kernel else there_and_back
-        scores, product = multiply(vectors, self.coordinates, self._product_weights)
+        scores, product = self._multiply(vectors, self.coordinates, self._product_weights)
         if self.frame.x.centred:
             product -= dots(scores, self._scaled_weights[:, None]) * self.x.mean[:, None]
         return product, scores.take(self._test_places) if scores.shape[1] == 1 else None
@@ -81,6 +81,7 @@ class TriangularBatch(RowsBatch):
     """The rows of L, where L L' = X X'. They have the same lengths and angles as those of X, and half are zeros."""
 
     from_kernel = True
+    _multiply = staticmethod(there_and_back_triangular)
 
     @cached_property
     def in_variables(self) -> Batch:

@@ -57,11 +57,11 @@ def there_and_back(vectors: Floats, rows: Floats, weights: Floats) -> tuple[Floa
     return scores.reshape(*vectors.shape[:2], -1), back.reshape(vectors.shape)
 
 
-def there_and_back_triangular(vectors: Floats, lower: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def there_and_back_triangular(vectors: Floats, rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The same for a lower triangular X, at half the cost."""
-    scores = dtrmm(1, lower.T, vectors.reshape(-1, len(lower)).T, trans_a=1).T.reshape(vectors.shape)
-    weighted = (scores * weights[:, None]).reshape(-1, len(lower))
-    return scores, dtrmm(1, lower.T, weighted.T, overwrite_b=1).T.reshape(vectors.shape)
+    scores = dtrmm(1, rows.T, vectors.reshape(-1, len(rows)).T, trans_a=1).T.reshape(vectors.shape)
+    weighted = (scores * weights[:, None]).reshape(-1, len(rows))
+    return scores, dtrmm(1, rows.T, weighted.T, overwrite_b=1).T.reshape(vectors.shape)
 
 
 def dots(vectors: Floats, rows: Floats) -> Floats:
