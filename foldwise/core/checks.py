@@ -85,9 +85,9 @@ def _bad_value(field: str, value: float, row: int, column: int, request: Request
     if not np.isnan(value):
         message = f"{place} is {value:g}, beyond the limit of ±{LARGEST_VALUE:g}; correct or rescale it."
         return InputError("invalid_cell", message, field=field, row=row, column=column, limit=LARGEST_VALUE)
-    remedy = (
-        "leave the row out (code 0 in cvi)" if field == "x" else "set options.per_response to model each y where known"
-    )
+    remedy = "leave the row out (in a job, by code 0 in cvi)"
+    if field == "y":
+        remedy = "set options.per_response to model each y where known"
     message = f"{place} is null or NaN; give a number, or {remedy}."
     return InputError("missing_value", message, field=field, row=row, column=column)
 

@@ -68,7 +68,7 @@ class Part:
             return "The table's other numbers do not show how to read it. Correct it, or set `decimal`."
         if self.field == "y" and is_missing(text):
             return "Fill it in, code the row 0 in `cvi`, or set `per_response` to model each y where it is known."
-        return "Give a number, choose other columns, or code the row 0 in `cvi` to leave it out."
+        return "Give a number, choose other columns, or leave the row out (in a job, by code 0 in `cvi`)."
 
     def labels(self, unused: set[int]) -> list[str]:
         """Class or group names. Those from several columns are joined."""

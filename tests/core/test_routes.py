@@ -67,6 +67,17 @@ def test_weights_agree_with_refit(route, method, preprocessing, scheme):
 
 
 @pytest.mark.usefixtures("forced")
+@routed(["nip"], [0, 1], ["loo"])
+@pytest.mark.parametrize("lightest", [1e-3, 1e-12])
+def test_weights_on_wide_rows_that_are_nearly_copies(route, method, preprocessing, scheme, lightest):
+    rng = np.random.default_rng(1)
+    x, y = spectra(70, 600)
+    x[35:] = x[:35] + 1e-6 * rng.standard_normal((35, 600))
+    options = {"preprocessing": preprocessing, "weights": lightest ** rng.random(70)}
+    assert_matches_refit(x, y, method, ["vet", 4], 15, check_reg=False, **options)
+
+
+@pytest.mark.usefixtures("forced")
 @routed(["pcr", "correlationpcr"], [1, 2], ["loo", "vet"])
 def test_few_components_of_many_variables(route, method, preprocessing, scheme):
     """This is the shape for which eigenvectors are found by iteration."""

@@ -71,12 +71,13 @@ def principal_axes(data: Data, exact: bool) -> Axes:
         return Axes(values, data.z @ axes.T, (axes,))
     pool = data.weighted()
     values, left = _eigen(pool @ pool.T, _most_axes(data))
-    # Unweighted rows of the pool get their scores from the eigenvectors; any others are projected.
-    direct = data.pool if (data.row_weights[: data.pool] == 1).all() else 0
-    scores = np.empty((len(data.z), len(values)))
-    np.multiply(left.T[:direct], np.sqrt(values), out=scores[:direct])
+    # Scores from the eigenvectors are orthogonal, and projected ones less so. Only rows without weight are projected.
+    scores, weightless = np.empty((len(data.z), len(values))), np.flatnonzero(data.row_weights == 0)
+    np.multiply(left.T, np.sqrt(values), out=scores[: data.pool])
+    scores[: data.pool] *= ratio(1, np.sqrt(data.row_weights[: data.pool, None]))
     mixing = np.multiply(left, ratio(1, np.sqrt(values))[:, None], out=left)
-    np.matmul(data.z[direct:] @ pool.T, mixing.T, out=scores[direct:])
+    for run in slices(len(weightless), data.z.shape[1] // 4):
+        scores[weightless[run]] = data.z[weightless[run]] @ pool.T @ mixing.T
     return Axes(values, scores, (mixing, pool))
 
 

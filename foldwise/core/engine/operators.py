@@ -233,6 +233,12 @@ class DiagonalBatch(RotatedBatch):
     def to_variables(self, vectors: Floats, which: slice = EVERY) -> Floats:
         return self.axes.to_variables(vectors)
 
+    def error(self, strength: Floats, squared: bool) -> Floats:
+        # Scores from a weighted XX' are divided by the root of their row's weight, and so is their rounding.
+        weights = self.frame.x.row_weights
+        lightest = weights[weights > 0].min() if self.from_kernel else 1
+        return np.asarray(super().error(strength, squared) / np.sqrt(lightest))
+
 
 class WhitenedBatch(RotatedBatch):
     """Coordinates in which the pool's X'X is the identity. They suit least squares alone, which they do not change."""
