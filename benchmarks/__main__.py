@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 import click
 from matplotlib.figure import Figure
+from threadpoolctl import threadpool_info
 
 from benchmarks.jobs import others, targets
 from benchmarks.speed import AGREEMENT, factorisation_seconds, measure
@@ -42,7 +43,8 @@ def draw(rows, path):
 @click.argument("text", nargs=-1)
 def main(further, chart, everything, text):
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "ikpls", "scikit-learn"))
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {versions}\n")
+    kernels = next((library["architecture"] for library in threadpool_info() if "architecture" in library), "other")
+    print(f"{os.cpu_count()} cores, {kernels} BLAS kernels, Python {platform.python_version()}, {versions}\n")
     print("| job | ms | ms, all cores | fastest peer | its ms | ratio | goal | difference |\n" + "|---" * 8 + "|")
     jobs, rows = [job for job in (others() if further else targets()) if all(part in job.name for part in text)], []
     while jobs:

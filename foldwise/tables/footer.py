@@ -43,7 +43,7 @@ def _statistics(table: Table, rows: Sequence[int]) -> int:
     """How many of the last rows are sums, means and the like of those above, in whatever language they are labelled."""
     if len(rows) <= _LEAST_ROWS:
         return 0
-    values = table.values[: rows[-1] + 1, :: -max(1, len(table.columns) // _COLUMNS_TESTED)][:, :_COLUMNS_TESTED]
+    values = table.values[: rows[-1] + 1, -_COLUMNS_TESTED:]
     starts = range(max(_LEAST_ROWS, len(rows) - _MOST_STATISTICS), len(rows))
     with np.errstate(all="ignore"):
         sums, counts = _totals(values[: rows[starts[0]]])

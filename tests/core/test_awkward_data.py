@@ -37,6 +37,12 @@ def test_wild_cell_in_a_test_row_of_wide_data(method):
     assert_matches_refit(x, y, method, ["loo"], preprocessing=0, rtol=1e-6)
 
 
+def test_a_wild_row_that_holds_nearly_all_the_variation_is_predicted_from_the_others():
+    x, y = spectra(40, 150, seed=50149)
+    x[3] *= 1000
+    assert_matches_refit(x, y, "sim", ["loo"], 15, check_reg=False)
+
+
 def test_cls_with_nearly_dependent_concentrations():
     rng = np.random.default_rng(0)
     x = rng.standard_normal((10, 1))

@@ -78,6 +78,13 @@ def test_weights_on_wide_rows_that_are_nearly_copies(route, method, preprocessin
 
 
 @pytest.mark.usefixtures("forced")
+@pytest.mark.parametrize("route", ["rows", "triangular"])
+@pytest.mark.parametrize("preprocessing", [1, {"x": ["msc"]}], ids=str)
+def test_rows_that_take_several_panels_or_bands(route, preprocessing):
+    assert_matches_refit(*spectra(260, 300), "sim", ["vet", 4], 4, preprocessing=preprocessing)
+
+
+@pytest.mark.usefixtures("forced")
 @routed(["pcr", "correlationpcr"], [1, 2], ["loo", "vet"])
 def test_few_components_of_many_variables(route, method, preprocessing, scheme):
     """This is the shape for which eigenvectors are found by iteration."""

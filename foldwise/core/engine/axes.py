@@ -6,14 +6,12 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg import cholesky, eigh
+from scipy.linalg import eigh
 
 from foldwise.core.arrays import EPS, ROUNDING, Floats, column_squares, ratio, slices
 
 _KERNEL_UP_TO = 1.08
 """ZZ' gives the scores without a further product, so it wins until the rows outnumber the columns by this much."""
-_LIFT = EPS / 6
-"""Of the trace. About as large as the rounding of ZZ'; more would bias the models."""
 _LEAN_FROM = 2048
 """NumPy's eigh needs four more copies of its matrix, and SciPy's one. From this size on, that matters."""
 
@@ -79,16 +77,6 @@ def principal_axes(data: Data, exact: bool) -> Axes:
     for run in slices(len(weightless), data.z.shape[1] // 4):
         scores[weightless[run]] = data.z[weightless[run]] @ pool.T @ mixing.T
     return Axes(values, scores, (mixing, pool))
-
-
-def triangular_rows(z: Floats) -> Floats:
-    """The Cholesky factor of ZZ', lifted by the size of its rounding so that it has one. NaN if that is not enough."""
-    kernel = z @ z.T
-    kernel.flat[:: len(z) + 1] += _LIFT * kernel.trace()
-    try:
-        return np.asarray(cholesky(kernel.T, overwrite_a=True, check_finite=False).T, float)
-    except np.linalg.LinAlgError:
-        return np.full_like(kernel, np.nan)
 
 
 def _orthogonal_scores(data: Data, values: Floats, axes: Floats) -> Axes:

@@ -3,13 +3,13 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from foldwise.core.arrays import Floats, Ints, column_squares, ratio
-from foldwise.core.engine.axes import Axes, Whitener, suits_kernel, triangular_rows
+from foldwise.core.engine import triangle
+from foldwise.core.engine.axes import Axes, Whitener, suits_kernel
 from foldwise.core.engine.batch import EVERY, Batch
 from foldwise.core.engine.frame import Block
-from foldwise.core.engine.products import combine, dots, project, there_and_back, there_and_back_triangular, times
+from foldwise.core.engine.products import combine, dots, project, there_and_back, times
 
 
 class RowsBatch(Batch):
@@ -81,7 +81,7 @@ class TriangularBatch(RowsBatch):
     """The rows of L, where L L' = X X'. They have the same lengths and angles as those of X, and half are zeros."""
 
     from_kernel = True
-    _multiply = staticmethod(there_and_back_triangular)
+    _multiply = staticmethod(triangle.there_and_back)
 
     @cached_property
     def in_variables(self) -> Batch:
@@ -89,16 +89,15 @@ class TriangularBatch(RowsBatch):
 
     @property
     def coordinates(self) -> Floats:
-        return self.once("coordinates", lambda: triangular_rows(self.frame.x.z))
+        return self.once("coordinates", lambda: triangle.triangular_rows(self.frame.x.z))
 
     @property
     def pool_squares(self) -> Floats:
         return self.once("squares", lambda: column_squares(self.coordinates, self.frame.x.row_weights))
 
     def to_variables(self, vectors: Floats, which: slice = EVERY) -> Floats:
-        flat = vectors.reshape(-1, self.dimension).T
-        mixtures = solve_triangular(self.coordinates, flat, trans="T", lower=True, check_finite=False)
-        return (mixtures.T @ self.frame.x.z).reshape(*vectors.shape[:-1], -1)
+        mixtures = triangle.mixtures_of_rows(vectors.reshape(-1, self.dimension), self.coordinates)
+        return (mixtures @ self.frame.x.z).reshape(*vectors.shape[:-1], -1)
 
     def error(self, strength: Floats, squared: bool) -> Floats:
         # The rounding of XX' is relative to all the rows, whatever their weights, and the lift adds as much again.
@@ -234,10 +233,12 @@ class DiagonalBatch(RotatedBatch):
         return self.axes.to_variables(vectors)
 
     def error(self, strength: Floats, squared: bool) -> Floats:
-        # Scores from a weighted XX' are divided by the root of their row's weight, and so is their rounding.
-        weights = self.frame.x.row_weights
-        lightest = weights[weights > 0].min() if self.from_kernel else 1
-        return np.asarray(super().error(strength, squared) / np.sqrt(lightest))
+        error, weights = super().error(strength, squared), self.frame.x.row_weights
+        if self.from_kernel:
+            # Scores from a weighted XX' are divided by the root of their row's weight, and so is their rounding.
+            return np.asarray(error / np.sqrt(weights[weights > 0].min()))
+        # Even on exact axes, the test rows are subtracted from squares.
+        return error if squared else np.asarray(error * np.sqrt(self.pool_squares.sum() / self.x.squares[:, 0]))
 
 
 class WhitenedBatch(RotatedBatch):

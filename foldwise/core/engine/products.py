@@ -1,7 +1,6 @@
 """Products of stacked vectors, each by the BLAS call that is quickest for its shape."""
 
 import numpy as np
-from scipy.linalg.blas import dtrmm
 
 from foldwise.core.arrays import Floats
 
@@ -55,13 +54,6 @@ def there_and_back(vectors: Floats, rows: Floats, weights: Floats) -> tuple[Floa
     for run in panels:
         back += (np.matmul(flat, rows[run].T, out=scores[:, run]) * weights[:, run]) @ rows[run]
     return scores.reshape(*vectors.shape[:2], -1), back.reshape(vectors.shape)
-
-
-def there_and_back_triangular(vectors: Floats, rows: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The same for a lower triangular X, at half the cost."""
-    scores = dtrmm(1, rows.T, vectors.reshape(-1, len(rows)).T, trans_a=1).T.reshape(vectors.shape)
-    weighted = (scores * weights[:, None]).reshape(-1, len(rows))
-    return scores, dtrmm(1, rows.T, weighted.T, overwrite_b=1).T.reshape(vectors.shape)
 
 
 def dots(vectors: Floats, rows: Floats) -> Floats:
