@@ -61,12 +61,16 @@ def added_seconds(x, y):
     return seconds(add)
 
 
+def whole_result(client, x, y):
+    return client.document(client.submit(x, y))
+
+
 def share():
     with serving() as server, connect(server) as connection, foldwise.Client(server.url) as client:
         for shape, repeats in (((60, 401), 100), ((655, 650), 15), ((5000, 200, 3), 7), ((50_000, 300), 3)):
             x, y = spectra(*shape)
             body = encode(x, y)
-            text, binary = medians([partial(run_job, connection, body), partial(client.crossval, x, y)], repeats)
+            text, binary = medians([partial(run_job, connection, body), partial(whole_result, client, x, y)], repeats)
             added = np.median([added_seconds(x, y) for _ in range(repeats)])
             shares = f"{added / (text - added):.0%} as JSON, {added / (binary - added):.0%} as npz"
             yield f"added to a default job, {shape[0]:,} × {shape[1]}", f"{added * 1e3:.1f} ms: {shares}", "at most 20%"
