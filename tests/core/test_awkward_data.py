@@ -74,7 +74,7 @@ def test_the_callers_arrays_are_neither_changed_nor_kept(preprocessing):
 
 @pytest.mark.parametrize("shape", [(30, 60), (60, 30)])
 def test_the_eigensolver_for_large_data(shape, monkeypatch):
-    monkeypatch.setattr(axes, "_LEAN_FROM", 1)
+    monkeypatch.setattr(axes, "LEAN_FROM", 1)
     assert_matches_refit(*spectra(*shape, 2), "pcr", ["loo"], 5)
 
 

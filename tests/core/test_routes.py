@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from foldwise.core import routes
-from foldwise.core.engine import lockstep
+from foldwise.core.engine import lockstep, triangle
 from foldwise.core.methods.registry import METHODS
 from foldwise.spec.options import LINEAR, PLS
 from tests.core.agreement import assert_close, assert_matches_refit, crossval, spread
@@ -79,8 +79,9 @@ def test_weights_on_wide_rows_that_are_nearly_copies(route, method, preprocessin
 
 @pytest.mark.usefixtures("forced")
 @pytest.mark.parametrize("route", ["rows", "triangular"])
-@pytest.mark.parametrize("preprocessing", [1, {"x": ["msc"]}], ids=str)
-def test_rows_that_take_several_panels_or_bands(route, preprocessing):
+@pytest.mark.parametrize(("preprocessing", "lean_from"), [(1, 0), ({"x": ["msc"]}, 1000)], ids=str)
+def test_rows_that_take_several_panels_or_bands(route, preprocessing, lean_from, monkeypatch):
+    monkeypatch.setattr(triangle, "LEAN_FROM", lean_from)
     assert_matches_refit(*spectra(260, 300), "sim", ["vet", 4], 4, preprocessing=preprocessing)
 
 

@@ -12,8 +12,8 @@ from foldwise.core.arrays import EPS, ROUNDING, Floats, column_squares, ratio, s
 
 _KERNEL_UP_TO = 1.08
 """ZZ' gives the scores without a further product, so it wins until the rows outnumber the columns by this much."""
-_LEAN_FROM = 2048
-"""NumPy's eigh needs four more copies of its matrix, and SciPy's one. From this size on, that matters."""
+LEAN_FROM = 2048
+"""NumPy factorises through several copies of a matrix, and SciPy in place. From this size on, that matters."""
 
 
 class Data(Protocol):
@@ -94,7 +94,7 @@ def _orthogonal_scores(data: Data, values: Floats, axes: Floats) -> Axes:
 def _eigen(square: Floats, count: int) -> tuple[Floats, Floats]:
     """The leading eigenvalues, and their vectors as rows. `square` is overwritten."""
     negated = np.negative(square, out=square)
-    values, vectors = np.linalg.eigh(negated) if len(square) < _LEAN_FROM else eigh(negated.T, overwrite_a=True)
+    values, vectors = np.linalg.eigh(negated) if len(square) < LEAN_FROM else eigh(negated.T, overwrite_a=True)
     return np.maximum(-values[:count], -EPS * values[0]), np.asarray(vectors.T[:count], float)
 
 

@@ -1,12 +1,14 @@
 """A lower triangular L with L L' = Z Z', and its products.
 
-SciPy has routines for these, but in a BLAS of its own. Taking turns with NumPy's, their threads made a job eight times
-as slow.
+SciPy has routines for the products, but in a BLAS of its own. Taking turns with NumPy's, their threads made a job eight
+times as slow.
 """
 
 import numpy as np
+from scipy.linalg import cholesky
 
 from foldwise.core.arrays import EPS, Floats
+from foldwise.core.engine.axes import LEAN_FROM
 
 _LIFT = EPS / 6
 """Of the trace. About as large as the rounding of ZZ'; more would bias the models."""
@@ -18,9 +20,10 @@ def triangular_rows(z: Floats) -> Floats:
     kernel = z @ z.T
     kernel.flat[:: len(z) + 1] += _LIFT * kernel.trace()
     try:
-        return np.asarray(np.linalg.cholesky(kernel.T), float)
+        lower = np.linalg.cholesky(kernel.T) if len(z) < LEAN_FROM else cholesky(kernel.T, overwrite_a=True).T
     except np.linalg.LinAlgError:
         return np.full_like(kernel, np.nan)
+    return np.asarray(lower, float)
 
 
 def _bands(size: int) -> list[slice]:
