@@ -18,6 +18,7 @@ from foldwise.spec.request import Request, parse_request
 from foldwise.spec.result import LIST_OUTPUT
 
 CHUNK_BYTES = 2**20
+_WHOLE_UP_TO = 2**22
 Piece = bytes | range
 
 
@@ -54,16 +55,36 @@ def read_input(path: Path) -> JobInput:
 
 def write_result(file: BinaryIO, document: Mapping[str, Any], structured: bool) -> None:
     """One line that says where each field's value lies, then the document as it is served."""
-    pieces: list[bytes] = []
-    spans, position = {}, 0
+
+    def index(spans: Mapping[str, tuple[int, int]]) -> bytes:
+        return orjson.dumps({"format": FORMAT, "structured": structured, "spans": spans})
+
+    room = len(index(dict.fromkeys(document, (2**63, 2**63))))
+    file.write(b" " * room + b"\n")
+    spans: dict[str, tuple[int, int]] = {}
+    position = 0
     for name, value in document.items():
-        label = f'{"," if pieces else "{"}"{name}":'.encode()
-        encoded = orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
-        position += len(label) + len(encoded)
-        spans[name] = (position - len(encoded), position)
-        pieces += (label, encoded)
-    index = orjson.dumps({"format": FORMAT, "structured": structured, "spans": spans})
-    file.writelines([index, b"\n", *pieces, b"}"])
+        first = position + file.write(f'{"," if spans else "{"}"{name}":'.encode())
+        position = first + sum(map(file.write, _encoded(value)))
+        spans[name] = (first, position)
+    file.write(b"}")
+    file.seek(0)
+    file.write(index(spans))
+
+
+def _encoded(value: Any) -> Iterator[bytes]:
+    """A large array comes a slice at a time: as JSON it takes nearly three times its own memory."""
+    if not (isinstance(value, np.ndarray) and value.ndim > 1 and value.nbytes > _WHOLE_UP_TO):
+        yield orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+        return
+    step = max(1, _WHOLE_UP_TO // value[0].nbytes)
+    for start in range(0, len(value), step):
+        yield b"," if start else b"["
+        if step == 1:
+            yield from _encoded(value[start])
+        else:
+            yield orjson.dumps(value[start : start + step], option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+    yield b"]"
 
 
 class StoredResult:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtr
 
-from foldwise.core.arrays import AnyArray, Floats
+from foldwise.core.arrays import AnyArray, Floats, Ints, slices
 from foldwise.core.decisions.statistics import quotient
 from foldwise.core.part import Part
 
@@ -29,9 +29,14 @@ def _test(part: Part) -> tuple[Floats, Floats, Floats, int] | None:
     iterations = [np.flatnonzero(leaves_out & (splits.iteration == number)) for number in np.unique(splits.iteration)]
     if (df := min(map(len, iterations)) - 1) < 1:
         return None
-    variance = sum((len(subsets) - 1) * validation.reg[subsets].var(axis=0) for subsets in iterations)
+    variance = sum((len(subsets) - 1) * _variance(validation.reg, subsets) for subsets in iterations)
     terms = validation.y_loadings[:, :, None] * validation.rotations[:, None]
     whole = terms.cumsum(axis=0) if task.sized else terms.sum(axis=0, keepdims=True)
     se, whole = (task.chain.widen(kept, task.x.shape[1]) for kept in (np.sqrt(variance / len(iterations)), whole))
     t = quotient(whole, se)
     return se, t, 2 * stdtr(df, -np.abs(t)), df
+
+
+def _variance(reg: Floats, subsets: Ints) -> Floats:
+    """A few sizes at a time, since `reg` may be most of the job's memory."""
+    return np.concatenate([reg[subsets, sizes].var(axis=0) for sizes in slices(reg.shape[1], reg[:, 0].size)])
