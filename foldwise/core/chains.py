@@ -173,7 +173,8 @@ def _sample(values: Floats) -> Floats:
 
 
 def _sampled_squares(values: Floats) -> Floats:
-    return np.asarray(np.vecdot(_sample(values), _sample(values)))
+    sample = _sample(values)
+    return np.asarray(np.vecdot(sample, sample))
 
 
 def _shrinkage(before: Floats, values: Floats) -> float:

@@ -122,7 +122,9 @@ def read_cells(cells: Sequence[Any], notation: Notation, *, is_id: bool) -> tupl
     if is_id and _each_is("[0-9]++", cells):
         return np.fromiter(map(float, cells), float, len(cells)), dict(enumerate(cells))
     for row, cell in enumerate(cells):
-        if isinstance(cell, float):
+        if isinstance(cell, str) and cell.isascii() and cell[:1].isalpha():  # So one odd id does not slow the rest.
+            texts[row] = cell.strip()
+        elif isinstance(cell, float):
             values[row] = cell
         elif text := cell_text(cell):
             if (value := notation.read(text)) is not None:

@@ -18,9 +18,8 @@ _MOST_LISTED = 8
 class Column:
     heading: str
     position: int  # in the file, counted from 1
-    texts: dict[int, str] = field(
-        default_factory=dict
-    )  # by row, in order: each cell that is no number, and ids as written
+    # By row, in order: each cell that is no number, and ids as written.
+    texts: dict[int, str] = field(default_factory=dict)
     kind: Kind = "number"
     axis: float | None = None
 

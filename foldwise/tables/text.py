@@ -6,7 +6,6 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from tempfile import NamedTemporaryFile
 
@@ -70,9 +69,10 @@ def _read_rows(utf8: bytes, lines: list[str], delimiter: Delimiter, read_as: Rea
     start = len("".join(lines[: len(lines) - len(list(remaining))]).encode())
 
     width = len(layout.headings)
+    check_size(_count_lines(utf8) - layout.start, width, max_cells)
     ids = _id_columns(layout, body)
     try:
-        frame = _parse(utf8, start, layout, _CHARACTERS[delimiter], notation, ids, max_cells)
+        frame = _parse(utf8, start, width, _CHARACTERS[delimiter], notation, ids)
     except pd.errors.ParserError:
         for number, row in enumerate(_split(_lines(utf8[start:]), delimiter), layout.start + 1):
             if len(row) > width:
@@ -80,7 +80,7 @@ def _read_rows(utf8: bytes, lines: list[str], delimiter: Delimiter, read_as: Rea
         raise
     texts = {}
     for index in [index for index, dtype in enumerate(frame.dtypes) if dtype.kind not in "fiu"]:
-        frame[index], texts[index] = read_cells(np.asarray(frame[index], object).tolist(), notation, is_id=index in ids)
+        frame[index], texts[index] = read_cells(frame[index].tolist(), notation, is_id=index in ids)
     return tidy_table(None, layout, frame.to_numpy(float), texts, read_as.model_copy(update={"decimal": notation.mark}))
 
 
@@ -90,18 +90,12 @@ def _count_lines(utf8: bytes) -> int:
     return int(max(counts, default=0))
 
 
-def _parse(
-    utf8: bytes, start: int, layout: Layout, separator: str, notation: Notation, ids: set[int], max_cells: int
-) -> pd.DataFrame:
+def _parse(utf8: bytes, start: int, width: int, separator: str, notation: Notation, ids: set[int]) -> pd.DataFrame:
     # Only from a path does pandas read on several cores. It warns of numbers mixed with text, which we look for.
     with NamedTemporaryFile() as file, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         # pandas would take a first row that is too long for one with an index, so it gets one that is just right.
-        file.write(separator.join("0" * len(layout.headings)).encode() + b"\n")
-        with ThreadPoolExecutor(1) as beside:
-            written = beside.submit(file.write, memoryview(utf8)[start:])
-            check_size(_count_lines(utf8) - layout.start, len(layout.headings), max_cells)
-            has_spaces = utf8.find(b" ", start) >= 0
-        written.result()
+        file.write(separator.join("0" * width).encode() + b"\n")
+        file.write(memoryview(utf8)[start:])
         file.flush()
         frame = pd.read_csv(
             file.name,
@@ -112,7 +106,7 @@ def _parse(
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
-            skipinitialspace=has_spaces,  # It slows the parser by a fifth.
+            skipinitialspace=utf8.find(b" ", start) >= 0,  # It slows the parser by a fifth.
         )
     return frame.iloc[1:]
 

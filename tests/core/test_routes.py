@@ -32,6 +32,16 @@ def forced(route, monkeypatch):
     monkeypatch.setattr(routes, "choose", force)
 
 
+@pytest.fixture
+def made(monkeypatch):
+    """The route of each batch that the engine attempts."""
+    names, original = [], lockstep._attempt
+    monkeypatch.setattr(
+        lockstep, "_attempt", lambda *given, **named: names.append(given[2]) or original(*given, **named)
+    )
+    return names
+
+
 def applies(route, method, preprocessing=1, scheme="loo"):
     work = METHODS[method].work
     shape = routes.Shape(work, 30, 30, 1, 3, 10, 1 if scheme == "loo" else 5, preprocessing == 2, False)
@@ -80,9 +90,10 @@ def test_weights_on_wide_rows_that_are_nearly_copies(route, method, preprocessin
 @pytest.mark.usefixtures("forced")
 @pytest.mark.parametrize("route", ["rows", "triangular"])
 @pytest.mark.parametrize(("preprocessing", "lean_from"), [(1, 0), ({"x": ["msc"]}, 1000)], ids=str)
-def test_rows_that_take_several_panels_or_bands(route, preprocessing, lean_from, monkeypatch):
+def test_rows_that_take_several_panels_or_bands(route, preprocessing, lean_from, monkeypatch, made):
     monkeypatch.setattr(triangle, "LEAN_FROM", lean_from)
     assert_matches_refit(*spectra(260, 300), "sim", ["vet", 4], 4, preprocessing=preprocessing)
+    assert set(made) == {route}
 
 
 @pytest.mark.usefixtures("forced")
@@ -149,12 +160,8 @@ def test_tecator_on_the_chosen_route(method, scheme, factor, subsets):
 
 @pytest.mark.usefixtures("forced")
 @pytest.mark.parametrize("route", routes.ROUTES)
-def test_forcing_reaches_the_route_and_easy_data_stay_on_it(route, monkeypatch):
+def test_forcing_reaches_the_route_and_easy_data_stay_on_it(route, made):
     """Else the tests above could pass on the fallback alone."""
-    made, original = [], lockstep._attempt
-    monkeypatch.setattr(
-        lockstep, "_attempt", lambda *given, **named: made.append(given[2]) or original(*given, **named)
-    )
     crossval(*spectra(20, 15), "sim" if applies(route, "sim") else "mlr", ["loo"], 3)
     assert set(made) == {route}
 

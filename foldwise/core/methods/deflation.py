@@ -37,7 +37,7 @@ class Simpls:
         # Each deflation leaves a trace of the basis in s, which matters only once s has shrunk.
         self._stale += self._drift * np.sqrt(left.sum(axis=1))
         if self.careful or (self._stale**2 > _STALE**2 * (left - along**2).sum(axis=1)).any():
-            self.s -= combine(dots(self.s, self._basis[:, : a + 1]), self._basis[:, : a + 1])
+            self.s[:] = outside(self.s, self._basis[:, : a + 1])
             self._stale[:] = 0
 
     def _orthonormal(self, p: Floats, basis: Floats) -> Floats:
