@@ -31,7 +31,7 @@ def write_csv(path, rows, variables):
 
 
 def read(path):
-    book = read_file(path.read_bytes(), path.name)
+    book = read_file(path, path.name)
     return select({"x": Source(book, Choice()), "y": Source(book, Choice(columns=["fat"]))})
 
 
@@ -48,7 +48,7 @@ def slowest_health_check(server, action):
 
 def time_csv(path, server, client):
     assert np.array_equal(read(path).x, pd.read_csv(path).iloc[:, 2:])
-    readers = [lambda: pd.read_csv(path), lambda: read_file(path.read_bytes(), path.name), lambda: read(path)]
+    readers = [lambda: pd.read_csv(path), lambda: read_file(path, path.name), lambda: read(path)]
     bare, table, chosen = medians(readers, 11)
     beside, upload = medians([readers[0], lambda: client.upload(path)], 5)
     stall = slowest_health_check(server, lambda: client.upload(path))

@@ -59,7 +59,7 @@ def file_choices(path: Path, flags: Mapping[str, Any]) -> dict[str, FileChoice]:
 
 def read_here(choices: Mapping[str, FileChoice], limits: JobLimits) -> dict[str, Source]:
     files = dict.fromkeys((each.path, each.options) for each in choices.values())
-    books = {(path, how): read_file(path.read_bytes(), _shown(path), how, limits) for path, how in files}
+    books = {(path, how): read_file(path, _shown(path), how, limits) for path, how in files}
     return {field: Source(books[each.path, each.options], each.choice) for field, each in choices.items()}
 
 

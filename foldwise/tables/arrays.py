@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from foldwise.spec.datasets import ReadOptions
 from foldwise.spec.errors import InputError, Notice
 from foldwise.tables.cells import cell_text
+from foldwise.tables.content import Content
 from foldwise.tables.roles import with_roles
 from foldwise.tables.table import Column, Table, check_size
 
@@ -20,15 +21,16 @@ Array = NDArray[Any]
 _AXIS_VARIABLE = re.compile(r"wave|axis|lambda|^(wl|wn|nm)$", re.IGNORECASE)
 
 
-def read_npy(data: bytes, options: ReadOptions, max_cells: int) -> Table:
-    file = io.BytesIO(data)
-    is_first_version = np.lib.format.read_magic(file) == (1, 0)
-    read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
-    shape, _, dtype = read_header(file)
-    check_size(math.prod(shape), 1, max_cells)
-    if dtype.hasobject or not dtype.itemsize or math.prod(shape) * dtype.itemsize > len(data):
-        raise InputError("unreadable_file", "It is cut short, or holds Python objects. Save an array of numbers.")
-    return _table(None, np.load(io.BytesIO(data), allow_pickle=False), options)
+def read_npy(content: Content, options: ReadOptions, max_cells: int) -> Table:
+    with content.open() as file:
+        is_first_version = np.lib.format.read_magic(file) == (1, 0)
+        read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        shape, _, dtype = read_header(file)
+        check_size(math.prod(shape), 1, max_cells)
+        if dtype.hasobject or not dtype.itemsize or math.prod(shape) * dtype.itemsize > len(content.data):
+            raise InputError("unreadable_file", "It is cut short, or holds Python objects. Save an array of numbers.")
+        file.seek(0)
+        return _table(None, np.load(file, allow_pickle=False), options)
 
 
 def read_matlab(data: bytes, options: ReadOptions, max_cells: int) -> dict[str, Table | InputError]:

@@ -6,11 +6,13 @@ import resource
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 from foldwise.spec.datasets import ReadOptions
 from foldwise.spec.errors import InputError
 from foldwise.spec.limits import JobLimits
 from foldwise.tables.arrays import read_matlab, read_npy
+from foldwise.tables.content import Content, content_of
 from foldwise.tables.stored import load_book, write_book
 from foldwise.tables.table import Book, Table
 from foldwise.tables.workbook import read_workbook
@@ -23,26 +25,29 @@ _REFUSED = 3
 _MOST_SECONDS = 600
 
 
-def read_file(data: bytes, filename: str, options: ReadOptions | None = None, limits: JobLimits | None = None) -> Book:
+def read_file(
+    source: bytes | Path, filename: str, options: ReadOptions | None = None, limits: JobLimits | None = None
+) -> Book:
     """Raises `InputError` for a file that cannot be read, or could be read in more than one way."""
     options, limits = options or ReadOptions(), limits or JobLimits()
     try:
-        if data.startswith(tuple(_PACKED_FORMATS)):
-            return _read_apart(data, filename, options, limits)
-        return Book(filename, [_read_plain(data, options, limits)])
+        with content_of(source) as content:
+            if content.starts_with(*_PACKED_FORMATS):
+                return _read_apart(bytes(content.data), filename, options, limits)
+            return Book(filename, [_read_plain(content, options, limits)])
     except InputError as error:
         raise InputError(error.code, f"{filename}: {error.message}", field=error.field, limit=error.limit) from None
 
 
-def _read_plain(data: bytes, options: ReadOptions, limits: JobLimits) -> Table:
-    if data.startswith(_OTHER_FORMATS):
+def _read_plain(content: Content, options: ReadOptions, limits: JobLimits) -> Table:
+    if content.starts_with(*_OTHER_FORMATS):
         raise InputError("unreadable_file", _UNREADABLE)
-    if not data.startswith(b"\x93NUMPY"):
+    if not content.starts_with(b"\x93NUMPY"):
         from foldwise.tables.text import read_text  # pandas is slow to import, and only text needs it
 
-        return read_text(data, options, limits.max_cells)
+        return read_text(content, options, limits.max_cells)
     try:
-        return read_npy(data, options, limits.max_cells)
+        return read_npy(content, options, limits.max_cells)
     except InputError:
         raise
     except Exception as error:  # NumPy passes on whatever parsing a damaged header raises.

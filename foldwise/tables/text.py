@@ -6,7 +6,9 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import chardet
@@ -16,6 +18,7 @@ import pandas as pd
 from foldwise.spec.datasets import Delimiter, ReadOptions
 from foldwise.spec.errors import InputError
 from foldwise.tables.cells import Notation, any_number, cell_text, find_notation, read_cells
+from foldwise.tables.content import Content
 from foldwise.tables.grid import read_grid, tidy_table
 from foldwise.tables.layout import HEAD_ROWS, Layout, Row, find_layout, too_many_fields
 from foldwise.tables.roles import axis_positions, names_a_label
@@ -29,12 +32,14 @@ _BYTES_EXAMINED = 2**23
 _MOST_ID_COLUMNS = 16
 
 
-def read_text(data: bytes, options: ReadOptions, max_cells: int) -> Table:
-    name = options.encoding or chardet.detect(data, max_bytes=_BYTES_EXAMINED, include_encodings=_ENCODINGS)["encoding"]
+def read_text(content: Content, options: ReadOptions, max_cells: int) -> Table:
+    head = content.data[:_BYTES_EXAMINED]
+    name = options.encoding or chardet.detect(head, max_bytes=_BYTES_EXAMINED, include_encodings=_ENCODINGS)["encoding"]
     encoding = codecs.lookup(name or "ascii").name.replace("ascii", "utf-8")
     try:
-        utf8 = (data if encoding == "utf-8" else data.decode(encoding).encode()).replace(b"\0", b"")
-        return _read_utf8(utf8, options.model_copy(update={"encoding": encoding}), max_cells)
+        if encoding not in ("utf-8", "utf-8-sig") or content.holds(b"\0"):
+            content = Content(str(content.data, encoding).encode().replace(b"\0", b""))
+        return _read_utf8(content, options.model_copy(update={"encoding": encoding}), max_cells)
     except UnicodeError:
         message = f"It is not {encoding} text. Save it as UTF-8 CSV, xlsx, npy or mat, or set `encoding`."
         raise InputError("unreadable_file", message, field="encoding") from None
@@ -42,7 +47,7 @@ def read_text(data: bytes, options: ReadOptions, max_cells: int) -> Table:
         raise InputError("unreadable_file", "Its fields cannot be told apart: look for an unclosed quote.") from error
 
 
-def _read_utf8(utf8: bytes, options: ReadOptions, max_cells: int) -> Table:
+def _read_utf8(utf8: Content, options: ReadOptions, max_cells: int) -> Table:
     lines = list(_head_lines(_lines(utf8), options.header or 0))
     check_size(1, max((line.count(mark) for line in lines for mark in _CHARACTERS.values()), default=0), max_cells)
     delimiter = options.delimiter or _find_delimiter(lines)
@@ -55,7 +60,7 @@ def _read_utf8(utf8: bytes, options: ReadOptions, max_cells: int) -> Table:
     return read_grid(None, rows, read_as)
 
 
-def _read_rows(utf8: bytes, lines: list[str], delimiter: Delimiter, read_as: ReadOptions, max_cells: int) -> Table:
+def _read_rows(utf8: Content, lines: list[str], delimiter: Delimiter, read_as: ReadOptions, max_cells: int) -> Table:
     head = [[cell_text(cell) for cell in row] for row in _split(lines, delimiter)]
     layout = find_layout(head, read_as.header)
     body = head[layout.start :]
@@ -66,15 +71,21 @@ def _read_rows(utf8: bytes, lines: list[str], delimiter: Delimiter, read_as: Rea
     # A quoted title may span lines, so count the lines that the rows above the data took.
     remaining = iter(lines)
     list(islice(_split(remaining, delimiter), layout.start))
-    start = len("".join(lines[: len(lines) - len(list(remaining))]).encode())
+    above = lines[: len(lines) - len(list(remaining))]
+    start = len("".join(above).encode()) + len(codecs.BOM_UTF8) * utf8.starts_with(codecs.BOM_UTF8)
 
-    width = len(layout.headings)
+    width, separator = len(layout.headings), _CHARACTERS[delimiter]
     check_size(_count_lines(utf8) - layout.start, width, max_cells)
     ids = _id_columns(layout, body)
+    spaces = utf8.holds(b" ", start)
     try:
-        frame = _parse(utf8, start, width, _CHARACTERS[delimiter], notation, ids)
+        if utf8.path and body and len(body[0]) == width and all(_is_skipped_safely(line, separator) for line in above):
+            frame = _parse(utf8.path, len(above), separator, notation, ids, spaces)
+        else:
+            with _body_copy(utf8, start, separator.join("0" * width)) as path:
+                frame = _parse(path, 0, separator, notation, ids, spaces).iloc[1:]
     except pd.errors.ParserError:
-        for number, row in enumerate(_split(_lines(utf8[start:]), delimiter), layout.start + 1):
+        for number, row in islice(enumerate(_split(_lines(utf8), delimiter), 1), layout.start, None):
             if len(row) > width:
                 raise too_many_fields(number, len(row), width) from None
         raise
@@ -84,21 +95,36 @@ def _read_rows(utf8: bytes, lines: list[str], delimiter: Delimiter, read_as: Rea
     return tidy_table(None, layout, frame.to_numpy(float), texts, read_as.model_copy(update={"decimal": notation.mark}))
 
 
-def _count_lines(utf8: bytes) -> int:
-    blocks = np.array_split(np.frombuffer(utf8, np.uint8), len(utf8) // 2**18 + 1)  # thrice as fast as bytes.count
-    counts = (sum(np.count_nonzero(block == end) for block in blocks) for end in b"\n\r" if end in utf8)
-    return int(max(counts, default=0))
+def _count_lines(utf8: Content) -> int:
+    """Thrice as fast as bytes.count."""
+    blocks = np.array_split(np.frombuffer(utf8.data, np.uint8), len(utf8.data) // 2**18 + 1)
+    ends = [ord(end) for end in (b"\n", b"\r") if utf8.holds(end)]
+    return int(max((sum(np.count_nonzero(block == end) for block in blocks) for end in ends), default=0))
 
 
-def _parse(utf8: bytes, start: int, width: int, separator: str, notation: Notation, ids: set[int]) -> pd.DataFrame:
-    # Only from a path does pandas read on several cores. It warns of numbers mixed with text, which we look for.
-    with NamedTemporaryFile() as file, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        # pandas would take a first row that is too long for one with an index, so it gets one that is just right.
-        file.write(separator.join("0" * width).encode() + b"\n")
-        file.write(memoryview(utf8)[start:])
+def _is_skipped_safely(line: str, separator: str) -> bool:
+    """In a line that it skips, pandas has other rules for quotes and a lone CR. After a blank one, it uses one core."""
+    is_plain = line.endswith("\n") and not line.isspace()
+    return is_plain and not any(piece.count('"') % 2 for piece in line.split(separator))
+
+
+@contextmanager
+def _body_copy(utf8: Content, start: int, first_row: str) -> Iterator[Path]:
+    """The first row sets the width that pandas expects."""
+    with NamedTemporaryFile() as file:
+        file.write(first_row.encode() + b"\n")
+        file.write(memoryview(utf8.data)[start:])
         file.flush()
-        frame = pd.read_csv(
-            file.name,
+        yield Path(file.name)
+
+
+def _parse(path: Path, skip: int, separator: str, notation: Notation, ids: set[int], spaces: bool) -> pd.DataFrame:
+    # Only from a path does pandas read on several cores. It warns of numbers mixed with text, which we look for.
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        return pd.read_csv(
+            path,
+            compression=None,
+            skiprows=skip,
             sep=separator,
             decimal=notation.mark,
             header=None,
@@ -106,9 +132,8 @@ def _parse(utf8: bytes, start: int, width: int, separator: str, notation: Notati
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
-            skipinitialspace=utf8.find(b" ", start) >= 0,  # It slows the parser by a fifth.
+            skipinitialspace=spaces,  # It slows the parser by a fifth.
         )
-    return frame.iloc[1:]
 
 
 def _id_columns(layout: Layout, body: list[Row]) -> set[int]:
@@ -120,8 +145,9 @@ def _id_columns(layout: Layout, body: list[Row]) -> set[int]:
     return named | set(islice(whole, _MOST_ID_COLUMNS))
 
 
-def _lines(utf8: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(utf8), "utf-8", newline="")
+def _lines(utf8: Content) -> Iterator[str]:
+    with io.TextIOWrapper(utf8.open(), "utf-8-sig", newline="") as lines:
+        yield from lines
 
 
 def _head_lines(lines: Iterable[str], at_least: int) -> Iterator[str]:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -24,6 +25,12 @@ class Body:
     file: IO[bytes]
     size: int
     media_type: str
+
+    def source(self) -> bytes | Path:
+        """The bytes or, on Linux, a path to a large body's nameless file."""
+        if self.size > IN_MEMORY_BYTES and (path := Path(f"/proc/self/fd/{self.file.fileno()}")).is_file():
+            return path
+        return self.file.read()
 
 
 def media_type(headers: Headers) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import foldwise
+from foldwise_service.body import IN_MEMORY_BYTES
 from tests.reference_data import EXAMPLES, dataset
 from tests.servers import Api, serving
 from tests.tables.reading import xlsx
@@ -89,3 +90,13 @@ def test_a_dataset_is_its_keys_alone():
         answers = [other.get(path), other.delete(path), other.post("/v1/jobs", json=body)]
         assert [answer.status_code for answer in answers] == [404] * 3
         assert (other.get("/v1/datasets").json()["datasets"], list(owner.datasets())) == ([], [uploaded])
+
+
+def test_an_upload_that_is_too_large_for_memory_keeps_every_row(api):
+    header, *rows = CSV.splitlines()
+    content = b"\n".join([header, *rows * 60])
+    assert len(content) > IN_MEMORY_BYTES
+    x = {"dataset": upload(api, content).json()["id"]}
+    result = api.run({"x": x, "y": {**x, "columns": "fat"}, "ncomp": 2})
+    expected = foldwise.crossval(np.tile(TECATOR.x, (60, 1)), np.tile(TECATOR.y[:, 1], 60), ncomp=2)
+    assert result["provenance"]["data_sha256"] == expected.provenance.data_sha256

@@ -72,7 +72,8 @@ def _keep(body: Body, query: UploadQuery, caller: Caller) -> Dataset:
     if body.media_type.startswith("multipart/"):
         raise ApiError(415, "unsupported_media_type", "Send the file itself as the body, not a form that holds it.")
     options = ReadOptions(**query.model_dump(exclude={"filename"}))
-    book = read_file(body.file.read(), query.filename, options, caller.service.settings)
+    book = read_file(body.source(), query.filename, options, caller.service.settings)
+    body.file.close()  # Its room on disk and its pages of cache can serve the dataset.
     tables = [describe(table).model_dump(mode="json") for table in book.tables]
     document = {"filename": book.filename, "tables": tables, "skipped": book.skipped}
     return _dataset(caller.items(DATASET).create(document, {TABLES_FILE: partial(write_book, book=book)}))
