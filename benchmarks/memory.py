@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.data import spectra
 from foldwise.core.problem import prepare
 from foldwise.core.run import run
-from foldwise.jobs.documents import write_result
+from foldwise.packed import write_result
 from foldwise.spec.request import parse_request
 
 MB = 1e6

@@ -12,7 +12,6 @@ from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
-import msgspec
 import numpy as np
 import orjson
 from pydantic_core import to_json
@@ -20,6 +19,7 @@ from pydantic_core import to_json
 from foldwise.core.arguments import from_arguments, new_rows
 from foldwise.core.matrices import as_x, as_y
 from foldwise.core.result import Result, revive
+from foldwise.packed import CHUNK_BYTES, MEDIA_TYPE, PackedResult
 from foldwise.spec.datasets import Dataset, DatasetPage
 from foldwise.spec.errors import InputError
 from foldwise.spec.jobs import FINAL, Job, JobPage, Status
@@ -28,8 +28,6 @@ from foldwise.spec.request import plain, request_from_arguments
 from foldwise.spec.result import ResultDocument
 
 Progress = Callable[[float], object]
-Parser = Callable[[bytes], Any]
-_split_fields = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw]).decode
 _WORTH_RETRYING = (429, 502, 503, 504)
 _TRIES_OF_A_NEW_ADDRESS = 3
 _POLL_SECONDS, _WAIT_SECONDS = 1, 30
@@ -116,41 +114,39 @@ class Client:
             request = request_from_arguments(method, cvi, ncomp, keywords)
         else:
             x, y, request = from_arguments(x, y, method, cvi, ncomp, keywords)
-        body, headers = _npz_body(request.model_dump(mode="json", exclude_unset=True) | as_sent, x=x, y=y)
-        headers["Idempotency-Key"] = idempotency_key or uuid.uuid4().hex
-        return Job.model_validate(self.request("POST", "/v1/jobs", content=body, headers=headers), extra="ignore")
+        body = _npz_body(request.model_dump(mode="json", exclude_unset=True) | as_sent, x=x, y=y)
+        body["headers"]["Idempotency-Key"] = idempotency_key or uuid.uuid4().hex
+        return Job.model_validate(self.request("POST", "/v1/jobs", **body), extra="ignore")
 
     def result(self, job: Job | str, *, progress: Progress | None = None) -> Any:
         """Wait for a job, and give what `foldwise.crossval` would."""
-        fields = self._result_fields(job, progress)
-
-        def read(name: str) -> Any:
-            return msgspec.json.decode(fields.get(name, b"null"))
-
-        return Result(read).as_requested(read("provenance")["options"]["structureoutput"])
+        answer = self._await_result(job, progress, f"{MEDIA_TYPE}, application/json")
+        is_packed = isinstance(answer, PackedResult)  # A service of another version may answer in JSON.
+        result = Result(answer.value) if is_packed else Result.from_document(self._whole(job, answer))
+        return result.as_requested(result.provenance.options["structureoutput"])
 
     def document(self, job: Job | str, *, progress: Progress | None = None) -> dict[str, Any]:
         """Wait for a job, and give its whole result as parsed JSON."""
-        return {name: msgspec.json.decode(text) for name, text in self._result_fields(job, progress).items()}
+        return self._whole(job, self._await_result(job, progress, "application/json"))
 
-    def _result_fields(self, job: Job | str, progress: Progress | None) -> dict[str, msgspec.Raw]:
-        """Each field's JSON. As in process, a field that is never read then costs next to nothing."""
+    def _whole(self, job: Job | str, answer: dict[str, Any] | list[Any]) -> dict[str, Any]:
+        if isinstance(answer, dict):
+            return answer
+        every_field = {"fields": ",".join(ResultDocument.model_fields)}
+        return dict(self.request("GET", f"{_path('jobs', job)}/result", params=every_field))
+
+    def _await_result(self, job: Job | str, progress: Progress | None, accept: str) -> Any:
         if progress:
             self.wait(job, progress=progress)
-        path = f"{_path('jobs', job)}/result"
+        headers = {"Accept": accept, "Prefer": f"wait={_WAIT_SECONDS}"}
         while True:
             try:
-                answer = self.request("GET", path, parse=_split_fields, headers={"Prefer": f"wait={_WAIT_SECONDS}"})
-                break
+                return self.request("GET", f"{_path('jobs', job)}/result", headers=headers)
             except ServiceError as error:
                 if error.code == "job_failed" and (fault := self.job(job).error) and fault.field:
                     raise InputError(**fault.model_dump()) from None
                 if error.code != "job_not_finished":
                     raise
-        if isinstance(answer, list):
-            every_field = {"fields": ",".join(ResultDocument.model_fields)}
-            answer = self.request("GET", path, parse=_split_fields, params=every_field)
-        return dict(answer)
 
     def wait(self, job: Job | str, *, progress: Progress | None = None) -> Job:
         """The job, once it has succeeded, failed or been cancelled."""
@@ -185,9 +181,8 @@ class Client:
         """Have the service read a file, and keep it for any number of jobs. Keywords are those of `ReadOptions`."""
         params = {"filename": Path(path).name.encode(errors="replace").decode()}
         params |= {name: value for name, value in read_options.items() if value is not None}
-        headers = {"Content-Type": "application/octet-stream"}
-        answer = self.request("POST", "/v1/datasets", params=params, content=Path(path).read_bytes(), headers=headers)
-        return Dataset.model_validate(answer, extra="ignore")
+        body = _body(Path(path).read_bytes(), "application/octet-stream")
+        return Dataset.model_validate(self.request("POST", "/v1/datasets", params=params, **body), extra="ignore")
 
     def datasets(self) -> Iterator[Dataset]:
         for page in self._pages("/v1/datasets"):
@@ -214,12 +209,12 @@ class Client:
     def predict(self, model: ModelInfo | str, x: Any, *, samples: Any = None, variables: Any = None) -> Any:
         """`foldwise.predict`, by a kept model. x and `samples` may refer to a dataset."""
         if isinstance(x, Mapping):
-            body, headers = _npz_body(plain({"x": x, "samples": samples, "variables": variables}))
+            body = _npz_body(plain({"x": x, "samples": samples, "variables": variables}))
         else:
             x, names = new_rows(x, samples, variables)
-            body, headers = _npz_body(names.model_dump(exclude_unset=True), x=x)
+            body = _npz_body(names.model_dump(exclude_unset=True), x=x)
         path = f"{_path('models', model)}/predict"
-        return revive(self.request("POST", path, repeatable=True, content=body, headers=headers), Prediction)
+        return revive(self.request("POST", path, repeatable=True, **body), Prediction)
 
     def _pages(self, path: str, **params: str) -> Iterator[dict[str, Any]]:
         while True:
@@ -228,9 +223,7 @@ class Client:
                 return
             params["cursor"] = page["next_cursor"]
 
-    def request(
-        self, method: str, path: str, *, repeatable: bool = False, parse: Parser = orjson.loads, **arguments: Any
-    ) -> Any:
+    def request(self, method: str, path: str, *, repeatable: bool = False, **arguments: Any) -> Any:
         """Any route's parsed answer. A POST that may have arrived is sent again only if that can do no harm."""
         repeatable = repeatable or method != "POST" or "Idempotency-Key" in arguments.get("headers", {})
         attempt = 0
@@ -250,19 +243,26 @@ class Client:
                 if method == "DELETE" and attempt and response.status_code == 404:
                     return None  # The attempt whose answer was lost did it.
                 if attempt >= self._retries or not repeatable or response.status_code not in _WORTH_RETRYING:
-                    return _parsed(response, parse)
+                    return _parsed(response)
                 asked = response.headers.get("Retry-After", "")
                 pause = min(int(asked), 60) if asked.isdecimal() else pause
             sleep(pause)
             attempt += 1
 
 
-def _npz_body(fields: Mapping[str, Any], **arrays: Any) -> tuple[bytes, dict[str, str]]:
-    """The binary form of a request, and its headers."""
+def _npz_body(fields: Mapping[str, Any], **arrays: Any) -> dict[str, Any]:
+    """The binary form of a request."""
     file = io.BytesIO()
     given = {name: array for name, array in arrays.items() if array is not None}
     np.savez(file, allow_pickle=False, request=np.frombuffer(to_json(fields), np.uint8), **given)
-    return file.getvalue(), {"Content-Type": "application/x-npz"}
+    return _body(file.getvalue(), "application/x-npz")
+
+
+def _body(data: bytes, media_type: str) -> dict[str, Any]:
+    """In slices, since httpx copies all that is left of a piece each time that the socket takes a part."""
+    view = memoryview(data)
+    slices = [view[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES)]
+    return {"content": slices, "headers": {"Content-Type": media_type, "Content-Length": str(len(data))}}
 
 
 def _path(kind: str, item: Job | Dataset | ModelInfo | str) -> str:
@@ -270,14 +270,16 @@ def _path(kind: str, item: Job | Dataset | ModelInfo | str) -> str:
     return f"/v1/{kind}/{quote(item if isinstance(item, str) else item.id, safe='').replace('.', '%2E') or '-'}"
 
 
-def _parsed(response: httpx.Response, parse: Parser) -> Any:
+def _parsed(response: httpx.Response) -> Any:
     status = response.status_code
     if status == 204:
         return None
-    with suppress(orjson.JSONDecodeError, msgspec.DecodeError):
-        if response.is_success:
-            return parse(response.content)
+    if response.headers.get("Content-Type") == MEDIA_TYPE:
+        return PackedResult(io.BytesIO(response.content))
+    with suppress(orjson.JSONDecodeError):
         answer = orjson.loads(response.content)
+        if response.is_success:
+            return answer
         if isinstance(answer, dict) and {"code", "detail"} <= answer.keys():
             if status in (413, 422):
                 where = {name: answer.get(name) for name in ("field", "row", "column", "limit")}

@@ -8,6 +8,7 @@ file but never a record without its files.
 import errno
 import os
 import shutil
+import sys
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,6 +20,7 @@ from redis import Redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from foldwise.spec.errors import FormatError
 from foldwise.spec.settings import Settings
 
 FORMAT = 1
@@ -33,17 +35,19 @@ class NotFoundError(LookupError):
         super().__init__(f"There is no {kind} with this id.")
 
 
-class FormatError(Exception):
-    """Something was stored by a version of foldwise that this one does not understand."""
-
-
 def check_format(version: object) -> None:
     if str(version) != str(FORMAT):
-        raise FormatError(f"This was stored in format {version}, and this foldwise reads format {FORMAT}: upgrade it.")
+        raise FormatError(version, FORMAT)
 
 
 def is_disk_full(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def uncache(file: BinaryIO) -> None:
+    """For a file that is seldom read twice. Its pages serve the next job sooner than fresh ones, above all in a VM."""
+    if sys.platform == "linux":
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def new_id() -> str:

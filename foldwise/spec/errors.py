@@ -1,4 +1,4 @@
-"""The one error that bad input raises, and the notices that a result carries."""
+"""The errors of bad input and of a later stored format, and the notices that a result carries."""
 
 import reprlib
 from typing import Any, TypeVar
@@ -29,6 +29,13 @@ class InputError(ValueError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.code, self.message), self.__dict__
+
+
+class FormatError(Exception):
+    """Something was stored by a version of foldwise that this one does not understand."""
+
+    def __init__(self, found: object, newest: int) -> None:
+        super().__init__(f"This was stored in format {found}, and this foldwise reads up to {newest}: upgrade it.")
 
 
 class Notice(Schema):

@@ -4,16 +4,17 @@ import hashlib
 import hmac
 from collections.abc import Iterator
 from dataclasses import dataclass
+from io import BufferedReader, FileIO
 from typing import Annotated
 
 from celery import Celery
 from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from foldwise.jobs.documents import StoredResult
 from foldwise.jobs.items import Items
 from foldwise.jobs.records import JOB, Record, Records
 from foldwise.jobs.storage import NotFoundError, Storage
+from foldwise.packed import CHUNK_BYTES, PackedResult
 from foldwise.spec.jobs import Job
 from foldwise.spec.settings import Settings
 from foldwise_service.errors import ApiError
@@ -38,7 +39,7 @@ class Finished:
     """A job that has succeeded, and its open result."""
 
     job: Job
-    result: StoredResult
+    result: PackedResult
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ class Caller:
     def record(self, job_id: str) -> Record:
         return self.service.records.get(job_id, self.owner)
 
-    def open_result(self, record: Record) -> StoredResult:
-        """The result, to be used in a `with` block; or a 409 that says why there is none."""
+    def open_result(self, record: Record) -> BufferedReader:
+        """The result's file, for `PackedResult`; or a 409 that says why there is none."""
         job = record.job
         if job.error:
             where = job.error.model_dump(exclude={"code", "message"})
@@ -66,7 +67,7 @@ class Caller:
             message = f"The job is {job.status}. Ask again later, or send `Prefer: wait=60` to wait for it."
             raise ApiError(409, "job_not_finished", message, headers={"Retry-After": "1"})
         try:
-            return StoredResult(self.service.storage.path(JOB, job.id, record.result_file))
+            return BufferedReader(FileIO(self.service.storage.path(JOB, job.id, record.result_file)), CHUNK_BYTES)
         except FileNotFoundError:
             raise NotFoundError("result") from None
 
@@ -94,8 +95,8 @@ JobId = Annotated[str, Path(description="The job's `id`.")]
 
 def _finished(job_id: JobId, caller: CurrentCaller) -> Iterator[Finished]:
     record = caller.record(job_id)
-    with caller.open_result(record) as result:
-        yield Finished(record.job, result)
+    with caller.open_result(record) as file:
+        yield Finished(record.job, PackedResult(file))
 
 
 FinishedJob = Annotated[Finished, Depends(_finished)]

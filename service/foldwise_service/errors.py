@@ -10,8 +10,8 @@ from redis import RedisError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from foldwise.jobs.storage import FormatError, NotFoundError, is_disk_full
-from foldwise.spec.errors import InputError, quote
+from foldwise.jobs.storage import NotFoundError, is_disk_full
+from foldwise.spec.errors import FormatError, InputError, quote
 from foldwise.spec.jobs import Fault, ProblemDocument
 
 PROBLEM_JSON = "application/problem+json"

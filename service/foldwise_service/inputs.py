@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from foldwise.core.matrices import as_x, as_y
-from foldwise.jobs.documents import JobInput
+from foldwise.jobs.inputs import JobInput
 from foldwise.jobs.storage import NotFoundError
 from foldwise.spec.datasets import DatasetReference
 from foldwise.spec.errors import InputError, from_validation

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from redis import RedisError
 
 from foldwise.core.problem import prepare
-from foldwise.jobs.documents import CHUNK_BYTES, write_input
+from foldwise.jobs.inputs import write_input
 from foldwise.jobs.queues import announce
 from foldwise.jobs.records import INPUT_FILE, JOB, Record, encode_notices
 from foldwise.jobs.storage import new_id
@@ -85,7 +85,7 @@ def accept(body: Body, caller: Caller, idempotency_key: str | None, request_id: 
 def _digest(body: Body) -> str:
     digest = hashlib.sha256()
     body.file.seek(0)
-    while chunk := body.file.read(CHUNK_BYTES):
+    while chunk := body.file.read(2**20):
         digest.update(chunk)
     return digest.hexdigest()
 

@@ -1,6 +1,7 @@
 """The client against a real service."""
 
 import inspect
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 import foldwise
 from foldwise import Client, InputError
 from foldwise.client import ServiceError
+from foldwise.spec.result import ResultDocument
 from tests.reference_data import EXAMPLES, dataset
 
 TECATOR = dataset("tecator")
@@ -35,6 +37,54 @@ def test_it_is_crossval_by_another_road(client):
     assert there.provenance.data_sha256 == here.provenance.data_sha256
     assert fractions[-1] == 1
     assert client.crossval(X, FAT, there.model).ncomp == 6
+
+
+def assert_alike(there, here):
+    assert type(there) is type(here) or isinstance(here, np.generic)
+    if isinstance(here, dict):
+        assert list(there) == list(here)
+        there, here = list(there.values()), list(here.values())
+    if isinstance(here, list):
+        for pair in zip(there, here, strict=True):
+            assert_alike(*pair)
+    elif isinstance(here, np.ndarray | float):
+        np.testing.assert_allclose(there, here, rtol=1e-6, atol=1e-8, strict=True)
+    else:
+        assert there == here
+
+
+@pytest.mark.parametrize(
+    ("y", "method", "options"),
+    [
+        (FAT, "pls", {"permutations": 3, "cvi": [0, -1, *[1, 2, 3] * 71], "samples": ["NaN", "\0", *range(213)]}),
+        (TECATOR.y, "pcr", {"per_response": True, "jackknife": True}),
+        (np.where(FAT > 20, "fat", "lean"), "nip", {}),
+        (None, "pca", {}),
+        (FAT, "lwr", {}),
+    ],
+)
+def test_every_field_is_as_in_process(client, y, method, options):
+    there, here = (run(X, y, method, ncomp=3, **options) for run in (client.crossval, foldwise.crossval))
+    for field in ResultDocument.model_fields.keys() - {"provenance", "plot"}:
+        assert_alike(getattr(there, field), getattr(here, field))
+    assert there.press.flags.writeable
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(there)).press, there.press)
+
+
+def test_a_large_result_is_the_same_in_binary_and_in_json(client):
+    job = client.submit(np.tile(X, 8), FAT, "pls", ["loo"], 4, jackknife=True)
+    reg = client.result(job).reg
+    assert reg.nbytes > 5 * 2**20
+    assert reg.tolist() == client.document(job)["reg"]
+
+
+@pytest.mark.parametrize("structured", ["yes", "no"])
+def test_a_service_with_another_binary_form_answers_in_json(client, structured, monkeypatch):
+    job = client.submit(X, FAT, ncomp=2, structureoutput=structured)
+    binary = client.result(job)
+    monkeypatch.setattr("foldwise.client.MEDIA_TYPE", "application/x-foldwise-result-20")
+    text = client.result(job)
+    np.testing.assert_equal(*((each.press if structured == "yes" else each) for each in (text, binary)))
 
 
 def test_frames_lend_their_names_and_leave_no_upload(client):

@@ -144,7 +144,7 @@ def test_a_write_that_fails_is_a_507_or_a_failed_job_and_leaves_no_part(cluster,
             process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
     server, pool, before = [psutil.Process(cluster.server.popen.pid)], cluster.worker.children(), cluster.server.files()
-    body = small_job(rows=300, columns=300, ncomp=10, options={"jackknife": True})
+    body = small_job(rows=300, columns=300, ncomp=30, options={"jackknife": True})
     cap_files(server + pool, 500_000)
     refusal(api.post("/v1/jobs", json=body), 507, "disk_full")
     cap_files(server, resource.RLIM_INFINITY)

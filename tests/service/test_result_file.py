@@ -1,17 +1,52 @@
 """A result on its way to the disk and back."""
 
+import io
+from pathlib import Path
+
 import numpy as np
+import orjson
 import pytest
 
-from foldwise.jobs import documents
+from foldwise import packed
+from foldwise.packed import PackedResult, write_result
+from foldwise.spec.errors import FormatError
+
+DOCUMENT = {
+    "ncomp": np.int64(7),
+    "reg": np.arange(140).reshape(7, 5, 4) / 7,
+    "samples": ["NaN", "a\0b", '"', "Öl"],
+    "model": {"fits": [{"mean": np.array([0.1, np.nan, -0.0, 5e-324]), "gain": None}, {"mean": np.zeros((0, 3))}]},
+    "cvi": np.arange(-2, 40).reshape(1, -1),
+    "flags": np.array([True, False, True]),
+}
+JSON = orjson.dumps(DOCUMENT, option=orjson.OPT_SERIALIZE_NUMPY)
+# DOCUMENT, as the first version with this format wrote it. Never to be made again.
+FORMAT_2 = Path(__file__).with_name("format2.result")
 
 
-@pytest.mark.parametrize("whole_up_to", [8, 100, 500, 10**6])
-def test_an_array_that_is_written_in_slices_reads_back_whole(whole_up_to, tmp_path, monkeypatch):
-    monkeypatch.setattr(documents, "_WHOLE_UP_TO", whole_up_to)
-    cube = np.random.default_rng(0).standard_normal((7, 5, 4))
-    with (tmp_path / "result").open("wb") as file:
-        documents.write_result(file, {"ncomp": 7, "reg": cube, "method": "sim"}, structured=True)
-    with documents.StoredResult(tmp_path / "result") as result:
-        assert result.parse() == {"ncomp": 7, "reg": cube.tolist(), "method": "sim"}
-        assert b"".join(result.chunks(result.pieces())) == b"".join(result.chunks(result.pieces(result.spans)))
+def written(document):
+    file = io.BytesIO()
+    write_result(file, document, structured=True)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("chunk_bytes", [16, 100, 500, 10**6])
+@pytest.mark.parametrize("data", [written(DOCUMENT), FORMAT_2.read_bytes()], ids=["now", "format 2"])
+def test_it_reads_back_whole_in_slices_of_any_size(data, chunk_bytes, monkeypatch):
+    monkeypatch.setattr(packed, "CHUNK_BYTES", chunk_bytes)
+    result = PackedResult(io.BytesIO(data))
+    assert b"".join(result.json()) == JSON
+    assert b"".join(result.json(["flags", "ncomp", "flags"])) == b'{"flags":[true,false,true],"ncomp":7}'
+    assert b"".join(result.packed()) == data
+    np.testing.assert_equal({name: result.value(name) for name in result.fields}, DOCUMENT)
+
+
+def test_a_file_that_is_cut_short_gives_no_numbers():
+    result = PackedResult(io.BytesIO(written({"reg": DOCUMENT["reg"]})[:-8]))
+    with pytest.raises(ValueError, match="reshape"):
+        result.value("reg")
+
+
+def test_a_later_format_is_refused():
+    with pytest.raises(FormatError, match="format 3"):
+        PackedResult(io.BytesIO(b'{"format":3}\n'))

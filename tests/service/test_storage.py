@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from foldwise import Client
 from foldwise.jobs.items import Items
 from foldwise.jobs.storage import NotFoundError, Storage
 from foldwise.spec.settings import Settings
@@ -41,9 +42,17 @@ def test_format_1_is_read_and_a_later_format_is_refused(cluster):
     assert (done["status"], done["metadata"]) == ("succeeded", {"batch": "B-0017"})
     for job in (done, queued):
         assert_right(api.result(job, fields="press"), small_job())
+    (stored,) = (cluster.folder / "data" / "files" / "job").glob(f"{done['id']}.*.result")
     assert api.get(done["links"]["result"]).json()["method"] == "sim"
+    shutil.copy(FORMAT_1 / "with-decisions.result", stored)  # The same job, with every field.
+    assert api.get(done["links"]["result"]).content == stored.read_bytes().partition(b"\n")[2]
+    with Client(str(api.base_url)) as client:
+        assert client.result(done["id"]).cvpred.tolist() == api.result(done)["cvpred"]
+    for name in ("report", "tables/predictions.csv"):
+        assert api.get(f"{done['links']['self']}/{name}").status_code == 200
+    assert api.post("/v1/models", json={"job": done["id"]}).status_code == 201
 
-    (dataset,), (model,) = api.get("/v1/datasets").json()["datasets"], api.get("/v1/models").json()["models"]
+    (dataset,), (_, model) = api.get("/v1/datasets").json()["datasets"], api.get("/v1/models").json()["models"]
     from_file = {"x": {"dataset": dataset["id"]}, "y": {"dataset": dataset["id"], "columns": ["y"]}, "ncomp": 3}
     result = api.run(from_file)
     assert_right(result, small_job())

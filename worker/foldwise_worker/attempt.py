@@ -12,10 +12,11 @@ from redis import RedisError
 
 from foldwise.core.problem import prepare
 from foldwise.core.run import run
-from foldwise.jobs.documents import read_input, write_result
+from foldwise.jobs.inputs import read_input
 from foldwise.jobs.records import INPUT_FILE, JOB, Records, encode_notices
-from foldwise.jobs.storage import FormatError, is_disk_full
-from foldwise.spec.errors import InputError
+from foldwise.jobs.storage import is_disk_full
+from foldwise.packed import write_result
+from foldwise.spec.errors import FormatError, InputError
 from foldwise.spec.jobs import Fault, Job, JobError
 from foldwise.spec.settings import Queue
 

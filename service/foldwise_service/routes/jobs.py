@@ -8,8 +8,9 @@ from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from foldwise.jobs.documents import CHUNK_BYTES
 from foldwise.jobs.records import Record
+from foldwise.jobs.storage import uncache
+from foldwise.packed import CHUNK_BYTES, MEDIA_TYPE, PackedResult
 from foldwise.spec.base import Schema
 from foldwise.spec.decisions import Table
 from foldwise.spec.errors import InputError, quote
@@ -92,25 +93,31 @@ async def get_job(record: AwaitedRecord) -> Job:
     response_description="The result, or the chosen `fields` of it; an array for `structureoutput: no`.",
     responses=problems(404, 409),
 )
-def get_result(record: AwaitedRecord, query: Annotated[ResultQuery, Query()], caller: CurrentCaller) -> Response:
+def get_result(
+    request: Request, record: AwaitedRecord, query: Annotated[ResultQuery, Query()], caller: CurrentCaller
+) -> Response:
     """The result of a job that has succeeded. Until then, a 409 gives the reason."""
     names = [name.strip() for part in query.fields for name in part.split(",") if name.strip()]
     with ExitStack() as stack:
-        result = stack.enter_context(caller.open_result(record))
-        if unknown := [name for name in names if name not in result.spans]:
-            message = f"fields holds {quote(unknown[0])}, and the result has only {', '.join(result.spans)}."
+        file = stack.enter_context(caller.open_result(record))
+        result = PackedResult(file)
+        if unknown := [name for name in names if name not in result.fields]:
+            message = f"fields holds {quote(unknown[0])}, and the result has only {', '.join(result.fields)}."
             raise InputError("unknown_field", message, field="fields")
-        pieces = result.pieces(names or None)
-        size = sum(map(len, pieces))
-        if size <= 8 * CHUNK_BYTES:
-            return Response(b"".join(result.chunks(pieces)), media_type=JSON)
+        if not names:
+            stack.callback(uncache, file)
+        is_packed = not names and MEDIA_TYPE in request.headers.get("accept", "").replace(",", " ").split()
+        chunks = result.packed() if is_packed else result.json(names or None)
+        headers = {"Content-Type": MEDIA_TYPE if is_packed else JSON, "Vary": "Accept"}
+        if result.size(names) <= 4 * CHUNK_BYTES:
+            return Response(b"".join(chunks), headers=headers)
         still_open = stack.pop_all()
 
     def stream() -> Iterator[bytes]:
         with still_open:
-            yield from result.chunks(pieces)
+            yield from chunks
 
-    return StreamingResponse(stream(), media_type=JSON, headers={"Content-Length": str(size)})
+    return StreamingResponse(stream(), headers=headers)
 
 
 @router.post("/{job_id}/cancel", responses=problems(404, 409))

@@ -13,6 +13,7 @@ from foldwise.core.model import Model
 from foldwise.core.predict import apply_model, choose_size
 from foldwise.core.result import contiguous
 from foldwise.jobs.items import Item, Items
+from foldwise.packed import PackedResult
 from foldwise.spec.errors import InputError, parse
 from foldwise.spec.prediction import Keep, KeptModel, ModelInfo, ModelPage, NewRows, Prediction
 from foldwise.spec.settings import Settings
@@ -82,8 +83,8 @@ async def predict(model_id: ModelId, request: Request, caller: CurrentCaller) ->
 def _keep(body: Body, caller: Caller) -> Response:
     asked = parse(Keep, decode_fields(body, caller.service.settings))
     record = caller.record(asked.job)
-    with caller.open_result(record) as stored:
-        result = stored.parse(["model", "selection", "rmsecv", "warnings"])
+    with caller.open_result(record) as file:
+        result = orjson.loads(b"".join(PackedResult(file).json(["model", "selection", "rmsecv", "warnings"])))
     model = choose_size(Model.from_document(result["model"]), asked.ncomp, result["selection"])
     sizes = [fit.size for fit in model.fits] * (len(result["rmsecv"]) // len(model.fits))
     info = {

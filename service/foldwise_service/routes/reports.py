@@ -1,18 +1,13 @@
 """/v1/jobs/{job_id}/plot, /report and /tables: made on request from the stored result."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Annotated, Any
 
-import numpy as np
-import orjson
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Path, Response
 from fastapi.responses import StreamingResponse
 
-from foldwise.core.arrays import Floats
 from foldwise.core.result import Result
-from foldwise.jobs.documents import StoredResult
 from foldwise.spec.jobs import TableName
 from foldwise.tables.flat import table_csv
 from foldwise_service.context import Finished, FinishedJob
@@ -72,20 +67,4 @@ def _report(finished: Finished) -> str:
 
 def _result(finished: Finished) -> Result:
     """Each field is read from the file only if it is used."""
-    return Result(partial(_read, finished.result))
-
-
-def _read(stored: StoredResult, name: str) -> Any:
-    if name in ("cvpred", "press") and len(stored.spans[name]) > len("null"):
-        responses, sizes = np.shape(_read(stored, "rmsecv"))
-        return _numbers(stored, name).reshape((-1, responses, sizes) if name == "cvpred" else (-1, sizes))
-    return stored.parse([name])[name]
-
-
-def _numbers(stored: StoredResult, name: str) -> Floats:
-    """An array's numbers, a chunk at a time: parsing it whole would stall the API and take ten times the memory."""
-    parts, rest = [], b""
-    for chunk in stored.chunks([stored.spans[name], b","]):
-        whole, _, rest = (rest + chunk.translate(None, b"[]")).rpartition(b",")
-        parts.append(np.array(orjson.loads(b"[%b]" % whole), float))
-    return np.concatenate(parts)
+    return Result(finished.result.value)
