@@ -88,7 +88,7 @@ def predict(model: str, file: Path, **flags: Any) -> None:
 
     MODEL is a JSON file of a result or a model, which is applied here; or, with --url, the id of a kept model.
     """
-    if Path(model).is_file():
+    if Path(model).exists() and not Path(model).is_dir():
         prediction = _predict_here(model, file, flags)
     elif not flags["url"]:
         raise click.UsageError(f"There is no file {model}. For the id of a kept model, give --url.")

@@ -11,7 +11,10 @@ from foldwise.core.responses import Responses
 from foldwise.core.task import Task
 from foldwise.core.validation import Validation
 from foldwise.spec.errors import Notice, quote
+from foldwise.spec.headings import names_the_rows
 from foldwise.spec.request import Request
+
+_ROWS_JUDGED = 8
 
 
 def submission_warnings(
@@ -28,9 +31,20 @@ def submission_warnings(
     if len(codes) > 1 and (distinct := len({_partition(vector) for vector in codes})) < len(codes):
         message = f"The {len(codes)} iterations make only {distinct} different partitions; rnd gives fresh ones."
         yield Notice(code="repeated_partition", message=message)
+    yield from _ids_in_x(request, first)
     yield from _leaks(request, first, codes, groups)
     for task in tasks if responses.classes else ():
         yield from _absent_classes(task, (responses.classes or [])[task.columns])
+
+
+def _ids_in_x(request: Request, task: Task) -> Iterator[Notice]:
+    """It is easy to leave the ids among a DataFrame's columns."""
+    if names := request.variables:
+        first_rows = task.x[task.splits.used[:_ROWS_JUDGED]][:, task.chain.columns]
+        whole = task.chain.columns[(first_rows == first_rows.round()).all(axis=0)]
+        if ids := [column for column in whole.tolist() if names_the_rows(str(names[column]))]:
+            where = listed(ids, lambda column: named("column", column, names))
+            yield Notice(code="possible_labels", message=f"Named like an id, but used as a predictor: {where} of x.")
 
 
 def _partition(vector: Ints) -> bytes:

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from foldwise.spec.errors import Notice
+from foldwise.spec.headings import names_a_label
 from foldwise.tables.parts import Part
-from foldwise.tables.roles import looks_serial, names_a_label
+from foldwise.tables.roles import may_be_label
 from foldwise.tables.table import Table, listed
 
 _ROWS_COMPARED, _STEPS_COMPARED = 200, 5
@@ -24,6 +25,8 @@ def numbers_left_out(part: Part, parts: Mapping[str, Part]) -> list[Notice]:
         reason = "Taken for labels"
         is_plain_id = part.ids is not None and names_a_label(table.columns[part.ids].heading)
         doubtful = [at for at in table.of_kind("label") if not (is_plain_id and at == part.ids)]
+        # Measurements that are mostly "trace" or "BDL" pass for text.
+        doubtful += [at for at in table.of_kind("text") if at != part.ids and np.isfinite(table.values[:, at]).any()]
     chosen = [other.columns for field, other in parts.items() if other.table is table and field != "samples"]
     names = table.names(sorted(set(doubtful).difference(*chosen)))
     message = f"{reason}, and left out of {part.field}: {listed(names)}. To use one, name the columns of {part.field}."
@@ -44,10 +47,10 @@ def _end_of_spectrum(table: Table, axis: list[int], step: int) -> int:
 
 def possible_labels(x: Part) -> list[Notice]:
     table = x.table
-    names = table.names([at for at in x.columns if table.columns[at].kind == "number" and looks_serial(table, at)])
+    names = table.names([at for at in x.columns if table.columns[at].kind == "number" and may_be_label(table, at)])
     message = (
-        f"Used as predictors, though each holds a different whole number in every row: {listed(names)}. "
-        "If one is an id, name the columns of x."
+        f"Used as predictors, though their whole numbers look like ids or years: {listed(names)}. "
+        "If they are, name the columns of x."
     )
     # Where most columns are like that, they are counts.
     return [Notice(code="possible_labels", message=message)] if 0 < 2 * len(names) <= len(x.columns) else []

@@ -37,11 +37,6 @@ def cell_text(cell: object) -> str:
     return "" if cell is None else unicodedata.normalize("NFC", str(cell)).strip().lstrip("\ufeff")
 
 
-def fold(name: str) -> str:
-    """A name without the differences that people do not mean: case, padding, width, a closing colon or stop."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(":. ")
-
-
 def number(text: str, mark: Mark) -> float | None:
     if mark == "." and _PLAIN.fullmatch(text):
         return float(text)

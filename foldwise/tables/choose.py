@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from foldwise.spec.base import Label
 from foldwise.spec.errors import InputError, quote
-from foldwise.tables.cells import any_number, cell_text, fold
+from foldwise.spec.headings import fold
+from foldwise.tables.cells import any_number, cell_text
 from foldwise.tables.table import Book, Table, listed
 
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.tables.cells import fold, stands_for_number
+from foldwise.spec.headings import fold
+from foldwise.tables.cells import stands_for_number
 from foldwise.tables.table import Table
 
 _SUMMARY = re.compile(r"(grand |sub)?totals?|summ?[ea]?|somme|gesamt|mean|average|avg|mittelwert|moyenne|итого")

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from foldwise.spec.datasets import ReadOptions
 from foldwise.spec.errors import InputError, Notice, quote
-from foldwise.tables.cells import Notation, cell_text, find_notation, fold, read_cells
+from foldwise.spec.headings import fold
+from foldwise.tables.cells import Notation, cell_text, find_notation, read_cells
 from foldwise.tables.footer import count_footer
 from foldwise.tables.layout import HEAD_ROWS, Layout, find_layout
 from foldwise.tables.roles import with_roles

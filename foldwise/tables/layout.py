@@ -174,7 +174,8 @@ def _check_row_lengths(head: list[Row], start: int, headings: Row) -> None:
 def too_many_fields(row: int, fields: int, expected: int) -> InputError:
     message = (
         f"Row {row} has {fields} fields, but the table has {expected} columns. Look for a decimal comma or a stray "
-        "separator there; or set `delimiter`, or `header` to the row that names the columns."
+        "separator there, or a heading that is missing; or set `delimiter`, or `header` to the row that names the "
+        "columns."
     )
     return InputError("ragged_rows", message, limit=expected)
 

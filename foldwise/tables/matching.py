@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.spec.errors import InputError, Notice
-from foldwise.tables.cells import fold
+from foldwise.spec.headings import fold
 from foldwise.tables.parts import Part
 from foldwise.tables.table import Column, listed
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from foldwise.spec.headings import fold
 from foldwise.spec.request import Request
-from foldwise.tables.cells import fold
 from foldwise.tables.choose import find_table
 from foldwise.tables.selection import Selection, Source, select
 

@@ -10,7 +10,8 @@ from pydantic import JsonValue
 
 from foldwise.spec.base import Label
 from foldwise.spec.errors import InputError, quote
-from foldwise.tables.cells import any_number, fold, is_missing
+from foldwise.spec.headings import fold
+from foldwise.tables.cells import any_number, is_missing
 from foldwise.tables.roles import span
 from foldwise.tables.table import Table
 

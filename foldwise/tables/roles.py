@@ -6,28 +6,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foldwise.spec.datasets import ColumnInfo, Kind, Mark, Span, TableInfo
-from foldwise.tables.cells import any_number, fold, is_missing, stands_for_number
+from foldwise.spec.headings import fold, names_a_label, names_the_samples
+from foldwise.tables.cells import any_number, is_missing, stands_for_number
 from foldwise.tables.table import Table
 
-_SAMPLE_WORDS = "samples?|names?|specimen|probe|échantillon|muestra|sample(?:id|no|nr|name|number|code)"
-_SERIAL_WORDS = "id|ids|no|nr|num|number|nummer|code|barcode|serial|#"
-_OTHER_WORDS = "index|idx|row|obs|year|jahr|date|datum|season|batch|lot|group|rep|replicate|scan|run|order|unnamed 0"
-_SAMPLE_HEADING = re.compile(rf"((\w+ )?({_SAMPLE_WORDS})( ({_SERIAL_WORDS}|name))?|(lab |lims )?id)")
-_LABEL_HEADING = re.compile(rf"(.* )?({_SAMPLE_WORDS}|{_SERIAL_WORDS}|{_OTHER_WORDS})")
 _AXIS_HEADING = re.compile(r"([^\d-]*?)(\d+(?:[.,]\d+)?) ?([^\d]*|\W*(?:cm\W*1|1/cm)\W*)")
 _AXIS_UNIT = re.compile(r"\b(nm|[uμ]m|cm\W*1|1/cm|ppm)\b")
 _MOST_DESCRIBED = 1000
 _ROWS_JUDGED = 2000
-
-
-def _words(heading: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+|#", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))))
-
-
-def names_a_label(heading: str) -> bool:
-    return bool(_LABEL_HEADING.fullmatch(_words(heading)))
 
 
 def axis_positions(headings: Sequence[str], decimal: Mark) -> dict[int, float]:
@@ -78,34 +67,49 @@ def _kind(table: Table, index: int) -> Kind:
         cells = [cell for cell in cells if not is_missing(cell)]
         if 2 * sum(map(stands_for_number, cells)) < len(cells):
             return "text"
-    if _SAMPLE_HEADING.fullmatch(_words(column.heading)):
+    if names_the_samples(column.heading):
         return "label"
     if not numbers.size or not np.array_equal(numbers, numbers.round()):
         return "number"
     steps = np.diff(numbers)
     is_named, is_first = bool(column.heading), index == 0 and len(table.columns) > 1
+    has_header = is_named or table.read_as.header  # A bare matrix is taken whole, with a warning if need be.
     signs = (
         names_a_label(column.heading),
         any(text.isdigit() and text.startswith("0") and len(text) > 1 for text in column.texts.values()),
-        (is_named or is_first) and len(steps) >= 4 and (steps == 1).all(),
+        (has_header or is_first) and len(steps) >= 4 and (steps == 1).all(),
         is_named and is_first and len(steps) >= 7 and (steps > 0).all(),
-        is_named and numbers.min() >= 1950 and numbers.max() <= 2050,
+        has_header and _are_years(numbers),
         is_first and not is_named and table.read_as.header,
     )
     return "label" if any(signs) else "number"
 
 
-def looks_serial(table: Table, index: int) -> bool:
-    """Whether a named column has a different whole number in every row."""
+def _are_years(numbers: NDArray[np.float64]) -> bool:
+    return bool(numbers.min() >= 1950 and numbers.max() <= 2050)
+
+
+def may_be_label(table: Table, index: int) -> bool:
+    """Whether a column holds whole numbers that look like years or ids, be it of replicates."""
     values = table.values[:, index]
-    is_whole = len(values) >= 8 and np.array_equal(values, values.round())
-    return bool(table.columns[index].heading) and is_whole and len(np.unique(values)) == len(values)
+    if not (values[0].is_integer() and np.array_equal(values, values.round())):
+        return False
+    distinct, runs = np.unique(values), 1 + np.count_nonzero(values[1:] != values[:-1])
+    is_range = len(distinct) >= 3 and bool((distinct[1:] == distinct[:-1] + 1).all())
+    # In a bare matrix of counts, some columns differ in every row by chance.
+    stands_out = table.columns[index].heading or np.mean(table.values[0, :50] == table.values[0, :50].round()) < 0.5
+    signs = (
+        _are_years(values),
+        runs == len(distinct) and (is_range or (runs >= 8 and stands_out) or 3 <= runs <= len(values) / 2),
+        is_range and distinct[0] >= 1000,
+    )
+    return any(signs)
 
 
 def id_column(table: Table) -> int | None:
     """The column that names the samples: by its heading, or else a first column of distinct labels."""
     candidates = [index for index in table.of_kind("label", "text") if _has_values(table, index)]
-    named = [index for index in candidates if _SAMPLE_HEADING.fullmatch(_words(table.columns[index].heading))]
+    named = [index for index in candidates if names_the_samples(table.columns[index].heading)]
     if named:
         return max(named, key=lambda index: len(set(table.labels(index)))) if named[1:] else named[0]
     if candidates[:1] != [0] or len(table.columns) == 1:

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from foldwise.spec.datasets import Choice
 from foldwise.spec.errors import InputError, Notice
+from foldwise.spec.headings import fold
 from foldwise.spec.request import Request
 from foldwise.spec.splits import UNUSED
 from foldwise.tables.cautions import numbers_left_out, possible_labels, repeated_ids
-from foldwise.tables.cells import fold
 from foldwise.tables.choose import find_columns, find_table
 from foldwise.tables.matching import match_rows, with_shared_ids
 from foldwise.tables.parts import Part

@@ -17,11 +17,12 @@ import pandas as pd
 
 from foldwise.spec.datasets import Delimiter, ReadOptions
 from foldwise.spec.errors import InputError
+from foldwise.spec.headings import names_a_label
 from foldwise.tables.cells import Notation, any_number, cell_text, find_notation, read_cells
 from foldwise.tables.content import Content
 from foldwise.tables.grid import read_grid, tidy_table
 from foldwise.tables.layout import HEAD_ROWS, Layout, Row, find_layout, too_many_fields
-from foldwise.tables.roles import axis_positions, names_a_label
+from foldwise.tables.roles import axis_positions
 from foldwise.tables.table import Table, check_size
 
 # A table of numbers has too few letters to tell code pages apart: given more, detectors garble even "Müller".
@@ -43,7 +44,7 @@ def read_text(content: Content, options: ReadOptions, max_cells: int) -> Table:
     except UnicodeError:
         message = f"It is not {encoding} text. Save it as UTF-8 CSV, xlsx, npy or mat, or set `encoding`."
         raise InputError("unreadable_file", message, field="encoding") from None
-    except (csv.Error, pd.errors.ParserError) as error:
+    except csv.Error as error:
         raise InputError("unreadable_file", "Its fields cannot be told apart: look for an unclosed quote.") from error
 
 
@@ -85,14 +86,25 @@ def _read_rows(utf8: Content, lines: list[str], delimiter: Delimiter, read_as: R
             with _body_copy(utf8, start, separator.join("0" * width)) as path:
                 frame = _parse(path, 0, separator, notation, ids, spaces).iloc[1:]
     except pd.errors.ParserError:
-        for number, row in islice(enumerate(_split(_lines(utf8), delimiter), 1), layout.start, None):
-            if len(row) > width:
-                raise too_many_fields(number, len(row), width) from None
-        raise
+        raise _broken_row(islice(_split(_lines(utf8), delimiter), layout.start, None), layout.start, width) from None
     texts = {}
     for index in [index for index, dtype in enumerate(frame.dtypes) if dtype.kind not in "fiu"]:
         frame[index], texts[index] = read_cells(frame[index].tolist(), notation, is_id=index in ids)
     return tidy_table(None, layout, frame.to_numpy(float), texts, read_as.model_copy(update={"decimal": notation.mark}))
+
+
+def _broken_row(rows: Iterable[Row], number: int, width: int) -> InputError:
+    """`rows` come after row `number`. An open quote takes in all the rest, so it is in the last row that is found."""
+    try:
+        for row in rows:
+            number += 1
+            if len(row) > width:
+                return too_many_fields(number, len(row), width)
+    except csv.Error:
+        number += 1
+    return InputError(
+        "unreadable_file", f"Its fields cannot be told apart: look for an unclosed quote in row {number}."
+    )
 
 
 def _count_lines(utf8: Content) -> int:

@@ -3,10 +3,12 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import foldwise
 from tests.reference_data import dataset
-from tests.tables.reading import pair, refusal, take, warned
+from tests.tables.reading import npy, pair, refusal, take, warned
 
 MEASURED = {
     "density": [0.5, 0.25, 0.75, 1.5, 0.125, 2.5, 1.25, 3.5],
@@ -49,6 +51,41 @@ def test_a_first_column_of_serial_numbers_names_the_samples(heading):
 def test_a_predictor_that_may_be_an_id_is_pointed_out():
     chosen = take(csv({"tablet": [517, 203, 988, 140, 733, 291, 356, 402]} | MEASURED))
     assert "'tablet'" in warned(chosen)["possible_labels"]
+
+
+@pytest.mark.parametrize("values", [range(1, 9), [2019, 2021, 2020, 2019, 2022, 2021, 2020, 2019]])
+def test_row_numbers_and_years_without_a_heading_are_noticed_in_any_column(values):
+    content = csv(
+        {"sample": list("abcdefgh"), "density": MEASURED["density"], "": values, "height": MEASURED["height"]}
+    )
+    headed, bare = take(content), take(content.partition("\n")[2])
+    assert headed.request.variables == ["density", "height"]
+    assert "'#3'" in warned(headed)["columns_left_out"]
+    assert "'#3'" in warned(bare)["possible_labels"]
+
+
+@pytest.mark.parametrize("ids", [[5001, 5001, 5002, 5002, 5003, 5003, 5004, 5004], [71, 71, 9, 9, 9, 30, 30, 30]])
+def test_the_ids_of_replicates_are_noticed(ids):
+    assert "'vial'" in warned(take(csv(MEASURED | {"vial": ids})))["possible_labels"]
+    chosen = take(csv(MEASURED | {"Probennummer": ids}))
+    assert (chosen.request.variables, list(warned(chosen))) == (["density", "height"], ["repeated_samples"])
+
+
+def test_whole_measurements_draw_no_warning():
+    assert not warned(take(csv(MEASURED | {"sex": [0, 0, 0, 0, 1, 1, 1, 1], "dose": [1, 2, 3, 1, 2, 3, 1, 2]})))
+    assert not warned(take(npy(np.random.default_rng(0).integers(3000, 4000, (60, 200)))))
+
+
+def test_a_measurement_that_is_mostly_words_is_not_dropped_unnoticed():
+    chosen = take(csv(MEASURED | {"lead": [*["BDL"] * 6, 0.5, 0.25], "grade": list("abababab")}))
+    assert re.findall("'(.*?)'", warned(chosen)["columns_left_out"]) == ["lead"]
+
+
+@pytest.mark.parametrize("heading", ["sample", "Unnamed: 0", "index"])
+def test_ids_that_are_left_in_a_data_frame_draw_a_warning(heading):
+    frame = pd.DataFrame(MEASURED | {heading: range(8), "Refractive index": MEASURED["height"][::-1]})
+    warnings = {each.code: each.message for each in foldwise.crossval(frame, np.arange(8) ** 2, cvi="loo").warnings}
+    assert re.findall("'(.*?)'", warnings["possible_labels"]) == [heading]
 
 
 def test_a_measurement_may_have_a_name_like_a_label():

@@ -100,6 +100,9 @@ def test_a_large_file_keeps_every_digit_and_names_a_late_fault():
     assert np.array_equal(chosen.x, values)
     assert chosen.request.samples[2500] == "02500"
     assert "row 3004 (sample 'x'), column '400' is '<1'" in refusal(take, f"{content}\nx,<1{',1' * 99}").message
+    for row in (1500, 2990):
+        broken = content.replace(f"\n{row:05},", f'\n"{row:05},')
+        assert f"quote in row {row + 3 + (row >= 2000)}." in refusal(take, broken).message
     assert "Row 3004 has 102 fields" in refusal(take, f"{content}\nx{',1' * 101}").message
 
 
