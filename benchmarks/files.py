@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -64,20 +65,23 @@ def csv():
             time_csv(path, server, client)
 
 
+def time_client(remote, label, repeats, *arguments, **options):
+    there, here = (partial(run, *arguments, **options) for run in (remote.crossval, foldwise.crossval))
+    np.testing.assert_allclose(there().rmsecv, here().rmsecv)
+    actions = [lambda: outputs(there()), lambda: outputs(here()), lambda: here().document()]
+    served, local, whole = medians(actions, repeats)
+    print(f"{label}, through the client: {served * 1000:.0f} ms")
+    print(f"  {served / local:.2f}x in process; {served / whole:.2f}x in process with every field read")
+
+
 def client():
     name = "shootout1" if REFERENCE.is_dir() else "655 × 650"
     x, y = dataset(name)[:2] if REFERENCE.is_dir() else spectra(655, 650)
-    arguments = (x, y[:, -1], "pls", ["loo"], 20)
+    loo = (x, y[:, -1], "pls", ["loo"], 20)
     with serving() as server, foldwise.Client(server.url) as remote, threadpool_limits(1):
-        np.testing.assert_allclose(remote.crossval(*arguments).rmsecv, foldwise.crossval(*arguments).rmsecv)
-        actions = [
-            lambda: outputs(remote.crossval(*arguments)),
-            lambda: outputs(foldwise.crossval(*arguments)),
-            lambda: foldwise.crossval(*arguments).document(),
-        ]
-        there, here, whole = medians(actions, 61)
-    print(f"{name}, leave-one-out, through the client: {there * 1000:.0f} ms")
-    print(f"  {there / here:.2f}x in process; {there / whole:.2f}x in process with every field read")
+        time_client(remote, f"{name}, leave-one-out", 61, *loo)
+        time_client(remote, "the same with a jackknife", 7, *loo, jackknife=True)
+        time_client(remote, "50,000 × 300, 10 subsets", 7, *spectra(50_000, 300), "pls", ["vet", 10], 20)
 
 
 def start_up():
