@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.data import spectra
 from foldwise.core.problem import prepare
+from foldwise.core.result import fields_of
 from foldwise.core.run import run
 from foldwise.packed import write_result
 from foldwise.spec.request import parse_request
@@ -33,7 +34,7 @@ def work(folder, method, cvi, options):
     with threadpool_limits(1):
         began = perf_counter()
         with (folder / "result").open("wb") as file:
-            write_result(file, run(prepare(x, y, request)).document(), structured=True)
+            write_result(file, fields_of(run(prepare(x, y, request))), structured=True)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     return perf_counter() - began, peak, 4 * x.nbytes + (folder / "result").stat().st_size + 300 * MB
 

@@ -31,7 +31,6 @@ class _Array(NamedTuple):
 
 
 def write_result(file: BinaryIO, document: Mapping[str, Any], structured: bool) -> None:
-    """The document's arrays must be contiguous."""
     arrays: dict[str, list[NDArray[Any]]] = {name: [] for name in document}
     texts = {name: _without_arrays(value, arrays[name]) for name, value in document.items()}
     end = 0
@@ -45,14 +44,21 @@ def write_result(file: BinaryIO, document: Mapping[str, Any], structured: bool) 
     places = {name: [(a.dtype.str, a.shape, place(a.nbytes)) for a in found] for name, found in arrays.items() if found}
     file.write(orjson.dumps({"format": FORMAT, "structured": structured, "spans": spans, "arrays": places}) + b"\n")
     file.writelines(texts.values())
-    file.writelines(array.data for found in arrays.values() for array in found)
+    file.writelines(piece for found in arrays.values() for array in found for piece in _in_c_order(array))
+
+
+def _in_c_order(array: NDArray[Any]) -> Iterator[memoryview]:
+    """A large array that is transposed is copied a part at a time."""
+    parts = 1 if array.flags.c_contiguous else min(len(array), array.nbytes // CHUNK_BYTES + 1)
+    step = max(1, len(array) // parts)
+    return (np.ascontiguousarray(array[start : start + step]).data for start in range(0, len(array), step))
 
 
 def _without_arrays(value: Any, arrays: list[NDArray[Any]]) -> bytes:
     def set_aside(item: Any) -> orjson.Fragment:
         if not isinstance(item, np.ndarray):
             return orjson.Fragment(_dumps(item))
-        arrays.append(item)
+        arrays.append(np.atleast_1d(item))
         return orjson.Fragment(_GAP)
 
     return orjson.dumps(value, set_aside)

@@ -36,7 +36,7 @@ class Result:
 
     def document(self) -> dict[str, Any]:
         """All the fields, with contiguous arrays as leaves, which orjson writes directly."""
-        return {name: contiguous(self._read(name)) for name in ResultDocument.model_fields}
+        return dict(contiguous(fields_of(self)))
 
     def as_requested(self, structured: bool) -> Any:
         return self if structured else tuple(getattr(self, name) for name in LIST_OUTPUT)
@@ -55,6 +55,11 @@ class Result:
 
     def __repr__(self) -> str:
         return self.summary or f"<Result of {self.method}, {self.ncomp} sizes>"
+
+
+def fields_of(result: Result) -> dict[str, Any]:
+    """The document, with arrays as they lie in memory: a copy of `reg` may be most of a job's memory."""
+    return {name: result._read(name) for name in ResultDocument.model_fields}
 
 
 def revive(value: Any, annotation: Any) -> Any:

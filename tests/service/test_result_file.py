@@ -41,6 +41,13 @@ def test_it_reads_back_whole_in_slices_of_any_size(data, chunk_bytes, monkeypatc
     np.testing.assert_equal({name: result.value(name) for name in result.fields}, DOCUMENT)
 
 
+@pytest.mark.parametrize("chunk_bytes", [16, 500, 10**6])
+def test_an_array_may_lie_in_any_order(chunk_bytes, monkeypatch):
+    monkeypatch.setattr(packed, "CHUNK_BYTES", chunk_bytes)
+    for array in (DOCUMENT["reg"].T, DOCUMENT["reg"][::-1, 1], DOCUMENT["reg"][:, 0, 0]):
+        assert PackedResult(io.BytesIO(written({"reg": array}))).value("reg").tolist() == array.tolist()
+
+
 def test_a_file_that_is_cut_short_gives_no_numbers():
     result = PackedResult(io.BytesIO(written({"reg": DOCUMENT["reg"]})[:-8]))
     with pytest.raises(ValueError, match="reshape"):

@@ -11,6 +11,7 @@ import structlog
 from redis import RedisError
 
 from foldwise.core.problem import prepare
+from foldwise.core.result import fields_of
 from foldwise.core.run import run
 from foldwise.jobs.inputs import read_input
 from foldwise.jobs.records import INPUT_FILE, JOB, Records, encode_notices
@@ -58,7 +59,7 @@ def _compute(records: Records, job: Job, token: str) -> None:
     problem = prepare(given.x, given.y, given.request)
     if given.x.nbytes > _BYTES_WORTH_A_THREAD:
         _BESIDE.submit(lambda: (problem.data_sha256, problem.warnings))  # Cached by the time that they are asked for.
-    document = run(problem, _reporter(records, token), reading=given.reading).document()
+    document = fields_of(run(problem, _reporter(records, token), reading=given.reading))
     options = given.request.options
     document["plot"] = job.links.plot if options.plots else None
     # Each attempt has a file of its own, so one that has lost its lease cannot touch the result.
