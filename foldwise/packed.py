@@ -35,13 +35,17 @@ def write_result(file: BinaryIO, document: Mapping[str, Any], structured: bool) 
     texts = {name: _without_arrays(value, arrays[name]) for name, value in document.items()}
     end = 0
 
-    def place(size: int) -> int:
+    def span(size: int) -> tuple[int, int]:
         nonlocal end
-        end += size
-        return end - size
+        start, end = end, end + size
+        return start, end
 
-    spans = {name: (place(len(text)), end) for name, text in texts.items()}
-    places = {name: [(a.dtype.str, a.shape, place(a.nbytes)) for a in found] for name, found in arrays.items() if found}
+    spans = {name: span(len(text)) for name, text in texts.items()}
+    places = {
+        name: [(array.dtype.str, array.shape, span(array.nbytes)[0]) for array in found]
+        for name, found in arrays.items()
+        if found
+    }
     file.write(orjson.dumps({"format": FORMAT, "structured": structured, "spans": spans, "arrays": places}) + b"\n")
     file.writelines(texts.values())
     file.writelines(piece for found in arrays.values() for array in found for piece in _in_c_order(array))
@@ -49,9 +53,8 @@ def write_result(file: BinaryIO, document: Mapping[str, Any], structured: bool) 
 
 def _in_c_order(array: NDArray[Any]) -> Iterator[memoryview]:
     """A large array that is transposed is copied a part at a time."""
-    parts = 1 if array.flags.c_contiguous else min(len(array), array.nbytes // CHUNK_BYTES + 1)
-    step = max(1, len(array) // parts)
-    return (np.ascontiguousarray(array[start : start + step]).data for start in range(0, len(array), step))
+    parts = [array] if array.flags.c_contiguous else np.array_split(array, array.nbytes // CHUNK_BYTES + 1)
+    return (np.ascontiguousarray(part).data for part in parts)
 
 
 def _without_arrays(value: Any, arrays: list[NDArray[Any]]) -> bytes:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from foldwise.core.arrays import Floats
 from foldwise.spec.headings import fold
 from foldwise.tables.cells import stands_for_number
 from foldwise.tables.table import Table
@@ -15,8 +15,6 @@ _OTHER_STATISTIC = re.compile(r"min(imum)?|max(imum)?|median|n|count|r?sd|cv|ran
 _MOST_FOOTER_ROWS, _MOST_STATISTICS, _LEAST_ROWS, _COLUMNS_TESTED = 50, 6, 4, 20
 _TELLING = 0.003
 """Agreement with a mean says something only if the rounding is below this share of the standard deviation."""
-
-Floats = NDArray[np.float64]
 
 
 def count_footer(table: Table, rows: Sequence[int]) -> int:

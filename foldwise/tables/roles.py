@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from foldwise.core.arrays import Floats
 from foldwise.spec.datasets import ColumnInfo, Kind, Mark, Span, TableInfo
 from foldwise.spec.headings import fold, names_a_label, names_the_samples
 from foldwise.tables.cells import any_number, is_missing, stands_for_number
@@ -85,7 +85,7 @@ def _kind(table: Table, index: int) -> Kind:
     return "label" if any(signs) else "number"
 
 
-def _are_years(numbers: NDArray[np.float64]) -> bool:
+def _are_years(numbers: Floats) -> bool:
     return bool(numbers.min() >= 1950 and numbers.max() <= 2050)
 
 

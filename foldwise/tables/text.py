@@ -31,6 +31,7 @@ _CHARACTERS: dict[Delimiter, str] = {"tab": "\t", ";": ";", ",": ",", "|": "|", 
 _HEAD_CHARACTERS = 50_000
 _BYTES_EXAMINED = 2**23
 _MOST_ID_COLUMNS = 16
+_UNCLOSED = "Its fields cannot be told apart: look for an unclosed quote"
 
 
 def read_text(content: Content, options: ReadOptions, max_cells: int) -> Table:
@@ -45,7 +46,7 @@ def read_text(content: Content, options: ReadOptions, max_cells: int) -> Table:
         message = f"It is not {encoding} text. Save it as UTF-8 CSV, xlsx, npy or mat, or set `encoding`."
         raise InputError("unreadable_file", message, field="encoding") from None
     except csv.Error as error:
-        raise InputError("unreadable_file", "Its fields cannot be told apart: look for an unclosed quote.") from error
+        raise InputError("unreadable_file", f"{_UNCLOSED}.") from error
 
 
 def _read_utf8(utf8: Content, options: ReadOptions, max_cells: int) -> Table:
@@ -102,9 +103,7 @@ def _broken_row(rows: Iterable[Row], number: int, width: int) -> InputError:
                 return too_many_fields(number, len(row), width)
     except csv.Error:
         number += 1
-    return InputError(
-        "unreadable_file", f"Its fields cannot be told apart: look for an unclosed quote in row {number}."
-    )
+    return InputError("unreadable_file", f"{_UNCLOSED} in row {number}.")
 
 
 def _count_lines(utf8: Content) -> int:

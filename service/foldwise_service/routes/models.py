@@ -16,6 +16,7 @@ from foldwise.jobs.items import Item, Items
 from foldwise.packed import PackedResult
 from foldwise.spec.errors import InputError, parse
 from foldwise.spec.prediction import Keep, KeptModel, ModelInfo, ModelPage, NewRows, Prediction
+from foldwise.spec.request import plain
 from foldwise.spec.settings import Settings
 from foldwise.tables.new_rows import select_new_rows
 from foldwise_service.body import Body, receive_body
@@ -84,7 +85,8 @@ def _keep(body: Body, caller: Caller) -> Response:
     asked = parse(Keep, decode_fields(body, caller.service.settings))
     record = caller.record(asked.job)
     with caller.open_result(record) as file:
-        result = orjson.loads(b"".join(PackedResult(file).json(["model", "selection", "rmsecv", "warnings"])))
+        stored = PackedResult(file)
+        result = {name: stored.value(name) for name in ("model", "selection", "rmsecv", "warnings")}
     model = choose_size(Model.from_document(result["model"]), asked.ncomp, result["selection"])
     sizes = [fit.size for fit in model.fits] * (len(result["rmsecv"]) // len(model.fits))
     info = {
@@ -93,7 +95,7 @@ def _keep(body: Body, caller: Caller) -> Response:
         **{name: model.header[name] for name in ("method", "n_variables", "responses")},
         "ncomp": model.ncomp,
         "sizes": sizes,
-        "rmsecv": [errors[size - 1] for errors, size in zip(result["rmsecv"], sizes, strict=True)],
+        "rmsecv": [errors[size - 1] for errors, size in zip(plain(result["rmsecv"]), sizes, strict=True)],
         "warnings": result["warnings"],
     }
     document = _encode(model.document())
